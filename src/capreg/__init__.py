@@ -1,0 +1,36 @@
+"""Covariate Assisted Principal regression: which networks change with a covariate?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from capreg.api import Fit, fit
+    from capreg.data.cohort import Cohort
+    from capreg.data.reading import read
+    from capreg.errors import ConvergenceWarning, InputError
+    from capreg.simulation import simulate
+
+__all__ = ["Cohort", "ConvergenceWarning", "Fit", "InputError", "fit", "read", "simulate"]
+
+# Names load on first use, so that `capreg --help` and worker processes start quickly.
+_HOMES = {
+    "Cohort": "data.cohort",
+    "ConvergenceWarning": "errors",
+    "Fit": "api",
+    "InputError": "errors",
+    "fit": "api",
+    "read": "data.reading",
+    "simulate": "simulation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"capreg.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"capreg.{name}")
+    raise AttributeError(f"module 'capreg' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Cohorts, covariate designs, and the checked study that joins them."""

@@ -1,0 +1,1 @@
+"""Parsers: one file in, arrays and labels out."""

@@ -1,0 +1,128 @@
+"""Spread work over cores, with results that do not depend on how many there are."""
+
+import os
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from capreg.errors import InputError
+
+Task = TypeVar("Task")
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How work is run: on `n_jobs` cores (default all), with or without progress bars."""
+
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.n_jobs == 0:
+            raise InputError("n_jobs must be a number of cores, or -1 for all of them; got 0.")
+
+    @property
+    def count(self) -> int:
+        """The number of cores in use. As in joblib, -1 is all and -2 is all but one."""
+        n_jobs = self.n_jobs or -1
+        return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+    def map(
+        self,
+        function: Callable[..., Value],
+        tasks: Sequence[Any],
+        *shared: Any,
+        label: str,
+        processes: bool = False,
+    ) -> Generator[Value, None, None]:
+        """Yield `function(task, *shared)` for each task, in order.
+
+        Threads suit NumPy work and share memory; `processes` is for work that holds the
+        interpreter's lock. Closing the generator abandons the tasks that have not begun.
+        """
+        with one_blas_thread(), self._bar(label, len(tasks)) as advance:
+            if self.count == 1 or len(tasks) == 1:
+                values = (function(task, *shared) for task in tasks)
+            else:
+                values = self._dispatch(function, tasks, shared, processes)
+            with closing(values):
+                for value in values:
+                    advance()
+                    yield value
+
+    def _dispatch(
+        self,
+        function: Callable[..., Value],
+        tasks: Sequence[Any],
+        shared: tuple[Any, ...],
+        processes: bool,
+    ) -> Generator[Value, None, None]:
+        pool = joblib.Parallel(
+            self.count, prefer="processes" if processes else "threads", return_as="generator"
+        )
+        values = pool(joblib.delayed(function)(task, *shared) for task in tasks)
+        try:
+            for value in values:  # noqa: UP028 (`yield from` would close it outside the filter)
+                yield value
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of abandoned tasks
+                values.close()
+
+    def split(self, function: Callable[[Task], Value], parts: Sequence[Task]) -> list[Value]:
+        """Apply `function` to the parts of an array operation that takes milliseconds.
+
+        joblib needs about 10 ms to hand back results, so these go to a standing thread pool.
+        """
+        if self.count == 1 or len(parts) == 1:
+            return [function(part) for part in parts]
+        return list(_threads(self.count, os.getpid()).map(function, parts))
+
+    @contextmanager
+    def _bar(self, label: str, total: int) -> Iterator[Callable[[], None]]:
+        if self.progress is False or total < 2:
+            yield lambda: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        console = Console(stderr=True)
+        watched = console.is_terminal or console.is_jupyter
+        with Progress(
+            console=console, transient=watched, disable=not (self.progress or watched)
+        ) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda: bar.advance(task)
+
+
+SERIAL = Workers(n_jobs=1, progress=False)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Keep BLAS on the calling thread: its own pool changes rounding and fights with ours."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (SciPy brings a second BLAS, which must load to be found)
+
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+@cache
+def _threads(count: int, process: int) -> ThreadPoolExecutor:
+    """One pool for each process, because a forked child inherits no running threads."""
+    return ThreadPoolExecutor(count, thread_name_prefix=f"capreg-{process}")

@@ -1,0 +1,1 @@
+"""Labelled results, and the model that scores new subjects."""
