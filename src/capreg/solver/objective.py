@@ -1,0 +1,88 @@
+"""The profiled objective F, with its gradient and Hessian on the unit sphere.
+
+    F(u) = G(u; adjusted and tested) - G(u; adjusted),
+    ∇F = 2 Σ w_i [exp(-η_i) - exp(-η0_i)] S_i u.
+
+Under the mean and identity constraints the second G is log u'u instead, which is zero here.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from capreg.arrays import Floats
+from capreg.solver.covariates import Designs
+from capreg.solver.gamma import GammaFit, floored
+from capreg.solver.stack import Stack
+
+
+class Point(NamedTuple):
+    """F at m unit vectors for each of b designs."""
+
+    value: Floats  # (b, m)
+    gradient: Floats  # (b, m, r)
+    images: Floats  # (b, m, n, r): S_i u
+    contrast: Floats  # (b, m, n): the factor of S_i u in the gradient
+    full: GammaFit
+    null: GammaFit
+
+    @property
+    def slopes(self) -> Floats:
+        """Those of both regressions, side by side: a start for evaluations nearby."""
+        return np.concatenate([self.full.slopes, self.null.slopes], axis=-1)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """F for a batch of designs, each searched outside the span of its `held` vectors."""
+
+    stack: Stack
+    designs: Designs
+    held: Floats  # (b, k, r), orthonormal rows
+    pooled: bool = True
+
+    def __call__(self, vectors: Floats, slopes: Floats | None = None, rough: bool = False) -> Point:
+        """Evaluate at (b, m, r) unit vectors. `rough` is right to about four digits."""
+        images = self.stack.times(vectors)
+        variances = floored((images @ vectors[..., None])[..., 0])
+        k = self.designs.full.columns.shape[1]
+        starts = (None, None) if slopes is None else (slopes[..., :k], slopes[..., k:])
+        full = self.designs.full.fit(variances, starts[0], rough)
+        null = self.designs.null.fit(variances, starts[1], rough)
+        value, precisions = full.value, full.precisions
+        if self.pooled:
+            value, precisions = value - null.value, precisions - null.precisions
+        contrast = 2 * self.designs.weights * precisions
+        gradient = (contrast[..., None, :] @ images)[..., 0, :]
+        gradient -= np.vecdot(gradient, vectors)[..., None] * vectors
+        return Point(value, self.allowed(gradient), images, contrast, full, null)
+
+    def hessian(self, vectors: Floats, point: Point, combined: Floats) -> Floats:
+        """The (b, m, r, r) Hessian, with ones on the directions in which no step may go.
+
+        `combined` is `stack.combine(point.contrast)`, which a caller may reuse from nearby.
+        """
+        hessian = combined - 4 * self.designs.full.curvature(point.full, point.images)
+        if self.pooled:
+            hessian += 4 * self.designs.null.curvature(point.null, point.images)
+        else:
+            hessian -= 2 * np.eye(self.stack.size)
+        held = self.held[:, None].repeat(vectors.shape[1], axis=1)
+        barred = np.concatenate([vectors[..., None, :], held], axis=-2)
+        hessian -= (hessian @ barred.mT) @ barred
+        return hessian - barred.mT @ (barred @ hessian - barred)
+
+    def allowed(self, vectors: Floats) -> Floats:
+        """Remove the held directions from (b, m, r) vectors."""
+        return vectors - (vectors @ self.held.mT) @ self.held if self.held.size else vectors
+
+
+def lengths(vectors: Floats) -> Floats:
+    """Lengths along the last axis, which is kept."""
+    return np.sqrt(np.vecdot(vectors, vectors))[..., None]
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale to length one along the last axis. Zero stays zero."""
+    return vectors / (lengths(vectors) + np.finfo(vectors.dtype).tiny)

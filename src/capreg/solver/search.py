@@ -1,0 +1,94 @@
+"""The search for one direction: spectral starts, a thinning descent, then Newton's method.
+
+Every use of the solver comes through here. A fit runs all three stages. Permutations, folds and
+bootstrap draws stop after the second, with a budget that is the same for every design.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from capreg.arrays import Floats
+from capreg.solver.covariates import Designs
+from capreg.solver.descent import descend, ranking, repeats
+from capreg.solver.newton import Minimum, minimise
+from capreg.solver.objective import Objective
+from capreg.solver.stack import Stack
+from capreg.solver.starts import spectral_starts
+
+_ALL = 1_000_000
+# How many starts take each step of the descent.
+STATISTIC = (_ALL, 2, 2, 2, 1, 1, 1, 1, 1)  # enough to know the depth of the minimum
+DIRECTION = (_ALL, _ALL, 3, 3, 3, *[1] * 12)  # enough to know where it is
+_THOROUGH = (_ALL,) * 10
+
+_FAR_BEHIND = 0.2  # of the depth of the best start
+_FINALISTS = 4
+_BATCH_ENTRIES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """Searches one stack for any design, in coordinates where the constraint is u'u = 1."""
+
+    stack: Stack
+    pooled: bool = True
+    metric: Floats | None = None  # (r, r): in which components are orthogonal, if not the identity
+
+    def best(self, designs: Designs, earlier: Floats, moments: Floats | None = None) -> Minimum:
+        """The lowest minimum for one design, after its (k, r) `earlier` components."""
+        objective = self._objective(designs, earlier[None])
+        moments = self.moments(designs) if moments is None else moments
+        vectors = spectral_starts(objective, moments, depth=2)
+        point = objective(vectors, rough=True)
+        values = point.value
+        # Only the pooled F is zero at no effect, so only it says how far behind a start is.
+        behind = self.pooled & (values > _FAR_BEHIND * values.min()) & (values > values.min())
+        going = ~(behind | repeats(vectors, values))
+        if going.sum() <= _FINALISTS:
+            return minimise(objective, vectors[going], point.slopes[going][None])
+        schedule = np.minimum(_THOROUGH, going.sum()).tolist()
+        vectors, values = descend(objective, vectors, point, schedule)
+        count = min(_FINALISTS, np.count_nonzero(~repeats(vectors, values)))
+        return minimise(objective, vectors[0, ranking(vectors, values)[0, :count]])
+
+    def quick(
+        self, designs: Designs, earlier: Floats, budget: tuple[int, ...]
+    ) -> tuple[Floats, Floats]:
+        """Each design's (b, r) vector and (b,) F within a budget, after (b, k, r) `earlier`."""
+        dtype = self.stack.matrices.dtype
+        objective = self._objective(designs.astype(dtype), earlier)
+        starts = spectral_starts(objective, self.moments(objective.designs), depth=1)
+        vectors, values = descend(objective, starts, objective(starts, rough=True), budget)
+        return vectors[:, 0], values[:, 0]
+
+    def sequence(self, designs: Designs, count: int) -> Floats:
+        """The first `count` components of each design, (b, count, r)."""
+        found = np.empty((len(designs), 0, self.stack.size))
+        for _ in range(min(count, self.stack.size)):
+            found = np.hstack([found, self.quick(designs, found, DIRECTION)[0][:, None]])
+        return found
+
+    def moments(self, designs: Designs) -> Floats:
+        """The (b, j, r, r) matrices whose extreme eigenvectors are the starts."""
+        factors = designs.tested * designs.weights
+        if not self.pooled:  # F then also rewards a small pooled variance
+            factors = np.hstack([factors, np.broadcast_to(designs.weights, factors[:, :1].shape)])
+        return self.stack.combine(factors)
+
+    def compact(self) -> "Searcher":
+        """A copy for repeated quick searches. Whitened data lose nothing in single precision."""
+        return replace(self, stack=self.stack.explicit(np.float32 if self.pooled else np.float64))
+
+    def batch_size(self, designs: Designs) -> int:
+        """How many designs like these to search at once, within a bounded working memory."""
+        (_, q, n), size = designs.tested.shape, self.stack.size
+        entries = 2 * q * n * (size + designs.full.columns.shape[1] + 10) + q * size**2
+        return int(np.clip(_BATCH_ENTRIES // entries, 1, 50))
+
+    def _objective(self, designs: Designs, earlier: Floats) -> Objective:
+        if self.metric is not None and earlier.size:
+            earlier = np.linalg.qr(self.metric @ earlier.mT).Q.mT
+        return Objective(
+            self.stack, designs, earlier.astype(self.stack.matrices.dtype), self.pooled
+        )

@@ -1,0 +1,86 @@
+"""The subjects' covariances as a linear operator, in the coordinates of the search."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from capreg.arrays import Floats
+from capreg.parallel import SERIAL, Workers
+
+_ENTRIES_PER_PART = 500_000
+_MAX_PARTS = 8
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The n matrices B'S_iB + R, of size r, which need never be formed.
+
+    One fit reads the matrices too few times to repay a change of basis, so the basis is applied
+    to the vectors instead. `explicit` pays for it once, for the searches that repeat.
+    """
+
+    matrices: Floats  # (n, p, p): S
+    basis: Floats | None = None  # (p, r): B
+    offset: Floats | None = None  # (r, r): R, the shrinkage target
+    workers: Workers = SERIAL
+
+    @property
+    def size(self) -> int:
+        return (self.matrices if self.basis is None else self.basis).shape[1]
+
+    def times(self, vectors: Floats) -> Floats:
+        """Every matrix times every vector: (..., r) to (..., n, r)."""
+        n, p, _ = self.matrices.shape
+        flat = vectors.reshape(-1, self.size)
+        full = flat if self.basis is None else flat @ self.basis.T
+        images = np.empty((len(flat), n * p), self.matrices.dtype)
+
+        def multiply(part: slice) -> None:
+            rows = self.matrices[part].reshape(-1, p)
+            np.matmul(full, rows.T, out=images[:, part.start * p : part.stop * p])
+
+        self.workers.split(multiply, self._parts())
+        if self.basis is not None:
+            images = images.reshape(-1, p) @ self.basis
+        images = images.reshape(*vectors.shape[:-1], n, self.size)
+        if self.offset is not None:
+            images += (vectors @ self.offset)[..., None, :]
+        return images
+
+    def combine(self, weights: Floats) -> Floats:
+        """Weighted sums of the matrices: (..., n) to (..., r, r)."""
+        n, p, _ = self.matrices.shape
+        flat, rows = weights.reshape(-1, n), self.matrices.reshape(n, p * p)
+        first, *rest = self.workers.split(lambda part: flat[:, part] @ rows[part], self._parts())
+        sums = sum(rest, first).reshape(*weights.shape[:-1], p, p)
+        if self.basis is not None:
+            sums = self.basis.T @ sums @ self.basis
+        if self.offset is not None:
+            sums += weights.sum(axis=-1)[..., None, None] * self.offset
+        return sums
+
+    def explicit(self, dtype: DTypeLike) -> "Stack":
+        """The same operator with its matrices formed, for use by one worker at a time."""
+        formed = np.empty((len(self.matrices), self.size, self.size), dtype)
+        stride = max(1, 50_000 // self.matrices[0].size)
+
+        def form(part: slice) -> None:
+            for first in range(part.start, part.stop, stride):
+                chunk = slice(first, min(first + stride, part.stop))
+                block = self.matrices[chunk]
+                if self.basis is not None:
+                    block = self.basis.T @ block @ self.basis
+                formed[chunk] = block if self.offset is None else block + self.offset
+
+        self.workers.split(form, self._parts())
+        return replace(self, matrices=formed, basis=None, offset=None, workers=SERIAL)
+
+    def _parts(self) -> list[slice]:
+        """Runs of subjects. They depend on the data alone, so rounding is the same on any cores."""
+        n = len(self.matrices)
+        count = min(self.matrices.size // _ENTRIES_PER_PART, _MAX_PARTS, n)
+        if self.workers is SERIAL or count < 2:
+            return [slice(0, n)]
+        return [slice(a, b) for a, b in pairwise(n * i // count for i in range(count + 1))]
