@@ -1,0 +1,46 @@
+"""Refuse a job that cannot fit before any of it is allocated."""
+
+from pathlib import Path
+
+import psutil
+
+from capreg.errors import InputError
+
+_ALWAYS_FITS = 2**25
+_CONTAINER = Path("/sys/fs/cgroup")
+
+
+def require_matrices(n: int, p: int, copies: float = 1.0) -> None:
+    """Refuse unless `copies` stacks of n float64 matrices of p regions fit in free memory."""
+    needed = 8 * n * p * p * copies
+    if needed > _ALWAYS_FITS and needed > (free := free_bytes()):
+        raise InputError(
+            f"{n:,} matrices of {p:,} × {p:,} regions need {needed / 1e9:,.2f} GB of memory, and "
+            f"{free / 1e9:,.2f} GB is free. Reduce the regions with rank (--rank), or use a "
+            "coarser atlas. If these are time points and not regions, set time_axis (--time-axis)."
+        )
+
+
+def free_bytes() -> int:
+    """The memory left under the tightest of the machine's, process's and container's limits."""
+    process = psutil.Process()
+    used = process.memory_info()
+    free = [psutil.virtual_memory().available]
+    if psutil.LINUX:
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                free.append(limit - taken)
+        free += [limit - used.rss for limit in _container_limits()]
+    return max(0, min(free))
+
+
+def _container_limits() -> list[int]:
+    """The limits that Docker or a cluster's scheduler put on this process's control groups."""
+    try:
+        group = _CONTAINER / Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+        files = [folder / "memory.max" for folder in (group, *group.parents)]
+        files.append(_CONTAINER / "memory" / "memory.limit_in_bytes")
+        limits = [file.read_text().strip() for file in files if file.is_file()]
+    except OSError:
+        return []
+    return [int(limit) for limit in limits if limit.isdigit()]

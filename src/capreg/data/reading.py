@@ -1,0 +1,169 @@
+"""Read a cohort from files."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from capreg.data.assembly import SAMPLE_SIZE, Layout, assemble, spread
+from capreg.data.cohort import Cohort, scan_lengths
+from capreg.data.filenames import Identity, Paths, expand, identify, is_series_file
+from capreg.errors import InputError
+from capreg.files.formats import Parser
+from capreg.files.messages import Problems, check_choice, count, listing
+from capreg.files.scan import Scan, TimeAxis
+from capreg.parallel import Workers
+
+_SAMPLE_BYTES = 2**27
+
+
+def read(
+    files: Paths,
+    *,
+    time_axis: TimeAxis | None = None,
+    n_samples: Any = None,
+    fisher_z: bool | None = None,
+    variable: str | None = None,
+    subject_axis: str | None = None,
+    id_column: str | None = None,
+    visit_column: str | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    problems: Problems = None,
+) -> Cohort:
+    """Read series or matrices from text, NumPy, MATLAB or CIFTI files.
+
+    Each file is reduced to a covariance as it arrives. Ids and visits come from the paths, and
+    the runs of one visit are centred separately and pooled.
+
+    Parameters
+    ----------
+    files : pattern, path, folder, or a list of them
+    time_axis : {"rows", "columns"}, optional
+        Where time runs. Unset, the files settle it, or the error asks.
+    n_samples : number, one number for each subject, or the name of a table column, optional
+        For matrices: the time points behind each.
+    fisher_z : bool, optional
+        For matrices: whether they hold Fisher z values. Unset refuses those that look so.
+    variable : str, optional
+        The array to use from .mat or .npz files that hold several.
+    subject_axis : {"first", "last"}, optional
+        Where subjects lie in a stack of series: by default first in NumPy and last in MATLAB.
+    id_column, visit_column : str, optional
+        The columns of a long table. `visit_column` may also name a BIDS entity, such as "task".
+    n_jobs, progress : optional
+        The cores to use, and whether to show a bar.
+    problems : list, optional
+        If given, unreadable files are skipped and their messages are added to it.
+
+    Examples
+    --------
+    >>> import numpy as np, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for i, series in enumerate(np.random.default_rng(0).normal(size=(3, 50, 4))):
+    ...         np.savetxt(f"{folder}/sub-{i}_rois.txt", series)
+    ...     cohort = read(f"{folder}/*_rois.txt")
+    >>> cohort, cohort.ids
+    (<Cohort: 3 subjects, 4 regions, 50 time points>, ('sub-0', 'sub-1', 'sub-2'))
+    """
+    check_choice("time_axis", time_axis, ("rows", "columns"))
+    check_choice("subject_axis", subject_axis, ("first", "last"))
+    paths, notes = _series_files(expand(files))
+    parser = Parser(variable, subject_axis, id_column, visit_column)
+    source = _Source(paths, parser)
+    positions: dict[Identity | int, int] = {}
+    owners = [
+        positions.setdefault(identity if identity.subject else i, len(positions))
+        for i, identity in enumerate(source.identities)
+    ]
+    layout = Layout.of(source.sample, time_axis)
+    if layout.time_axis and n_samples is not None:
+        raise InputError("n_samples is for matrices. These files hold series, which have lengths.")
+    stack = assemble(
+        source.load,
+        owners,
+        source.sample,
+        layout,
+        fisher_z=fisher_z,
+        workers=Workers(n_jobs, progress),
+        problems=problems,
+    )
+
+    by_owner = dict(zip(owners, source.identities, strict=True))
+    kept = [by_owner[owner] for owner in stack.kept.tolist()]
+    ids = _all_or_none([identity.subject for identity in kept])
+    has_visits = any(identity.visit for identity in kept)
+    column = n_samples if isinstance(n_samples, str) else None
+    lengths = None if column else scan_lengths(n_samples, len(kept), ids)
+    if lengths is not None and isinstance(n_samples, int | float):
+        lengths *= stack.n_runs
+    kind = f"series with time in {layout.time_axis}" if layout.time_axis else "matrices"
+    notes.insert(0, f"Read {count(len(paths), 'file')} of {kind}.")
+    if ids is None:
+        notes.append("The scans have no ids, so they are paired with the table's rows in order.")
+    return Cohort(
+        stack.covariances,
+        stack.n_samples if n_samples is None else lengths,
+        ids,
+        tuple(identity.visit or "" for identity in kept) if has_visits else None,
+        stack.regions,
+        stack.precision,
+        (*notes, *stack.notes),
+        files=tuple(map(str, paths)),
+        aliases=_all_or_none([identity.alias for identity in kept]),
+        length_column=column,
+    )
+
+
+def _series_files(paths: list[Path]) -> tuple[list[Path], list[str]]:
+    kept = [path for path in paths if is_series_file(path)]
+    others = [path.name for path in paths if not is_series_file(path)]
+    if not kept:
+        raise InputError(f"These hold confounds or metadata, not series: {listing(others, 3)}.")
+    note = f"Left out {count(len(others), 'file')} of confounds or metadata: {listing(others, 2)}."
+    return kept, [note] if others else []
+
+
+def _all_or_none(labels: Sequence[str | None]) -> tuple[str, ...] | None:
+    return tuple(label for label in labels if label) if all(labels) else None
+
+
+class _Source:
+    """A cohort's scans, in one file each or many to a file, and a sample to learn the layout."""
+
+    def __init__(self, paths: list[Path], parser: Parser) -> None:
+        self._paths, self._parser = paths, parser
+        parsed = self._parse_sample()
+        if all(len(scans) > 1 or scans[0].subject for scans in parsed.values()):
+            scans = [x for i, path in enumerate(paths) for x in parsed.get(i) or parser(path)]
+            if len(paths) > 1 and not all(scan.subject for scan in scans):
+                raise InputError(f"{paths[0]} holds many scans without ids, so must be read alone.")
+            self._ready = dict(enumerate(scans))
+            self.identities = [Identity(scan.subject, scan.visit) for scan in scans]
+            self.sample = [scans[i] for i in spread(len(scans))]
+        else:
+            self._ready = {i: scans[0] for i, scans in parsed.items() if len(scans) == 1}
+            self.identities = identify(paths, parser.visit_column)
+            self.sample = list(self._ready.values())
+
+    def load(self, index: int) -> Scan:
+        if index in self._ready:
+            return self._ready[index]
+        scan, *others = self._parser(self._paths[index])
+        if others:
+            raise InputError(f"{self._paths[index]} holds many scans, among files that hold one.")
+        return scan
+
+    def _parse_sample(self) -> dict[int, list[Scan]]:
+        """Parse a few files, among them the smallest and largest, where lengths would differ."""
+        sizes = [path.stat().st_size if path.exists() else 0 for path in self._paths]
+        by_size = sorted(range(len(sizes)), key=sizes.__getitem__)
+        chosen = [*spread(len(sizes)), by_size[0], by_size[-1], *by_size[-SAMPLE_SIZE:][:1]]
+        parsed, used = {}, 0
+        for index in dict.fromkeys(chosen):
+            with suppress(InputError):  # it is reported with any others when all files are read
+                parsed[index] = self._parser(self._paths[index])
+                used += sizes[index]
+            if used > _SAMPLE_BYTES:
+                break
+        return dict(sorted(parsed.items())) or {0: self._parser(self._paths[0])}
