@@ -108,9 +108,9 @@ def assemble(
     if odd:
         found = "; ".join(f"{what} in {listing(names, 5)}" for what, names in odd.items())
         failures.append(
-            f"Most scans have the same {atlas.width} regions, but there are {found}. Use one atlas, "
-            "with labels in a header if some scans lack regions. If the regions and time points "
-            "are the other way round, set time_axis (--time-axis)."
+            f"Most scans have the same {atlas.width} regions, but there are {found}. Use one "
+            "atlas, with labels in a header if some scans lack regions. If regions and time "
+            "points are the other way round, set time_axis (--time-axis)."
         )
     if failures:
         complain(problems if pool.n_runs.any() else None, listing(failures, 20, "\n"))
@@ -143,7 +143,7 @@ class _Pool:
 
     def __init__(self, n: int, p: int) -> None:
         require_matrices(n, p, _ROOM_TO_FIT)
-        self.matrices = np.zeros((n, p, p))
+        self.matrices: Floats = np.zeros((n, p, p))
         self.weights = np.zeros(n)
         self.n_runs = np.zeros(n, int)
         self.names = [""] * n

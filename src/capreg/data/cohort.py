@@ -234,7 +234,7 @@ def _unpack(
     if isinstance(data, Mapping):
         ids, data = list(data) if ids is None else ids, list(data.values())
         if data and all(isinstance(key, tuple) and len(key) == 2 for key in ids):
-            ids, visits = zip(*ids, strict=True)  # type: ignore[call-overload]
+            ids, visits = zip(*ids, strict=True)
     elif isinstance(data, str | pd.DataFrame) or not isinstance(data, Iterable):
         raise InputError("Expected a list, dict or array of subjects. For files, use capreg.read.")
     elif not isinstance(data, np.ndarray):

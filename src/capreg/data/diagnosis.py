@@ -96,7 +96,7 @@ def _describe_ranks(covariances: Floats, precision: float) -> str:
 
     sample = covariances[:: -(-n // _MOST_RANKS)]
     workers = Workers(progress=False) if p > 50 else SERIAL
-    ranks = np.array(list(workers.map(rank, sample, label="Ranks")))
+    ranks = np.array(list(workers.map(rank, list(sample), label="Ranks")))
     which = "a scan" if len(sample) == n else f"{len(sample)} of the scans"
     pooled = rank(covariances.mean(axis=0))
     return f"Rank of {which}: {_spread(ranks, '.0f')}. Rank of their mean: {pooled} of {p}."

@@ -1,6 +1,7 @@
 """Expand terms into columns of numbers, through formulaic."""
 
 import copy
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,15 +28,15 @@ class State:
     def of(self, terms: Sequence[Term]) -> "State":
         """The part that these terms use."""
         texts = {part.text for term in terms for part in term}
-        squeezed = "".join("".join(texts).split())
+        code = " ".join(map(_letters, texts))  # formulaic respaces and unquotes a call for its key
         return State(
-            {
-                k: v
-                for k, v in self.transforms.items()
-                if "".join(k.split()) in squeezed or "_" in k
-            },
+            {call: learnt for call, learnt in self.transforms.items() if _letters(call) in code},
             {text: levels for text, levels in self.levels.items() if text in texts},
         )
+
+
+def _letters(code: str) -> str:
+    return re.sub(r"[^A-Za-z0-9()]", "", code)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def expand(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> E
     matrix = np.asarray(result, np.float64)[:, 1:]
     names = list(spec.column_names[1:])
     if not (finite := np.isfinite(matrix)).all():
-        bad = [name for name, is_finite in zip(names, finite.all(0), strict=True) if not is_finite]
+        bad = [names[j] for j in np.flatnonzero(~finite.all(axis=0))]
         raise InputError(
             f"{listing(bad)} is undefined or infinite in {(~finite.all(axis=1)).sum()} of the "
             "rows, as the log of zero is. Change the transform, or list the values that cause "
@@ -91,7 +92,7 @@ def _model_matrix(terms: Sequence[Term], data: Mapping[str, Column], state: Stat
     spec = ModelSpec(
         formula=SimpleFormula([Term(factors) for factors in parts], _ordering="none"),
         output="numpy",
-        na_action="ignore",  # type: ignore[arg-type]
+        na_action="ignore",
         transform_state=copy.deepcopy(state.transforms),
         encoder_state={
             text: (Factor.Kind.CATEGORICAL, {"categories": levels})

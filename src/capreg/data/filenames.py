@@ -17,12 +17,12 @@ _EDGE = r"(?<![A-Za-z0-9])"
 _ENTITY = re.compile(_EDGE + r"([a-z]+)-([A-Za-z0-9]+)")
 _EXTENSION = re.compile(r"(\.(ptseries|pconn|dtseries))?\.\w*[A-Za-z]\w*(\.gz)?$")
 _RUN = re.compile(
-    _EDGE + r"(?:(?:run|rest|scan)[-_]?\d{1,2}(?:_(?:LR|RL|AP|PA))?|dir-[A-Z]+)(?![A-Za-z0-9])",
+    _EDGE + r"(?:(?:run|rest|scan)[-_]?(\d+)(?:_(?:LR|RL|AP|PA))?|dir-[A-Z]+)(?![A-Za-z0-9])",
     re.IGNORECASE,
 )
 _VISIT = re.compile(_EDGE + r"(?:ses-[A-Za-z0-9]+|(?:ses|session|visit)[-_]?\d+)", re.IGNORECASE)
 _NOT_SERIES = re.compile(r"confounds|_(motion|outliers|design|coverage|events)\.tsv$|\.json$|^\.")
-_FSL = re.compile(r"dr_stage1_subject(\d+)\.txt")
+_FSL = re.compile(r"dr_stage1_subject(\d{5})\.txt")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def is_series_file(path: Path) -> bool:
 
 def identify(paths: Sequence[Path], visit_entity: str | None = None) -> list[Identity]:
     """Each file's subject and visit. Files with equal identities are runs of one scan."""
-    if all(numbers := [_FSL.fullmatch(path.name) for path in paths]):
+    numbers = [_FSL.fullmatch(path.name) for path in paths]
+    if all(numbers) and len({path.parent for path in paths}) == 1:
         if [int(match[1]) for match in numbers if match] != list(range(len(paths))):
             raise InputError(
                 "FSL's dr_stage1 files are numbered by position, so they are paired with the "
@@ -76,7 +77,7 @@ def identify(paths: Sequence[Path], visit_entity: str | None = None) -> list[Ide
         return [Identity(None)] * len(paths)
     full = [Path(os.path.abspath(path)).as_posix() for path in paths]  # noqa: PTH100
     entities = [dict(_ENTITY.findall(name)) for name in full]
-    root = len(os.path.commonprefix(full).rpartition("/")[0]) + 1
+    root = len(full[0][: _shared(full)].rpartition("/")[0]) + 1
     names = [name[root:] for name in full]
     is_bids = all("sub" in found for found in entities) and not _is_cut_short(names, entities)
     if is_bids:
@@ -106,18 +107,25 @@ def _identify_by_difference(names: list[str]) -> list[Identity]:
     stems = [_EXTENSION.sub("", name) for name in names]
     visits = [match[0] if (match := _VISIT.search(stem)) else None for stem in stems]
     bare = [_tidy(_VISIT.sub("", _RUN.sub("", stem))) for stem in stems]
-    if len(set(bare)) == 1:  # as in scan01, scan02: the number can only be the subject's
+    digits = max((len(number) for stem in stems for number in _RUN.findall(stem)), default=0)
+    if len(set(bare)) == 1 or digits > 2:  # as in scan01 or rest_50003: the number is the id
         bare, visits = stems, [None] * len(stems)
     words = [re.split(r"(?<=[_/. ])|(?=[_/. ])", stem) for stem in bare]
     shortest = min(map(len, words))
     start = end = 0
     if len(set(bare)) > 1:
-        start = min(len(os.path.commonprefix(words)), shortest - 1)
-        end = min(len(os.path.commonprefix([w[::-1] for w in words])), shortest - 1 - start)
+        start = min(_shared(words), shortest - 1)
+        end = min(_shared([w[::-1] for w in words]), shortest - 1 - start)
     ids = ["".join(parts[start : len(parts) - end]) for parts in words]
     if len({name.partition("/")[0] for name in ids}) == len(set(ids)):
         ids = [name.partition("/")[0] for name in ids]  # the folder alone tells them apart
     return [Identity(*parts) for parts in zip(ids, visits, bare, strict=True)]
+
+
+def _shared(sequences: Sequence[Sequence[str]]) -> int:
+    """The length of the start that all the sequences have in common."""
+    columns = enumerate(zip(*sequences, strict=False))
+    return next((i for i, items in columns if len(set(items)) > 1), min(map(len, sequences)))
 
 
 def _tidy(name: str) -> str:
@@ -127,9 +135,11 @@ def _tidy(name: str) -> str:
 def _refuse_mixed_scans(
     paths: Sequence[Path], names: list[str], identities: list[Identity]
 ) -> None:
-    kinds: dict[Identity, dict[str, Path]] = defaultdict(dict)
+    kinds: dict[Identity, dict[tuple[str, int], Path]] = defaultdict(dict)
     for path, name, identity in zip(paths, names, identities, strict=True):
-        kinds[identity].setdefault(_tidy(_RUN.sub("", name)).replace("_.", "."), path)
+        # A file without the run number that the others have is their concatenation.
+        rest, n_marks = _RUN.subn("", name)
+        kinds[identity].setdefault((_tidy(rest).replace("_.", "."), n_marks), path)
     mixed = [list(files.values()) for files in kinds.values() if len(files) > 1]
     if mixed:
         raise InputError(

@@ -63,9 +63,9 @@ def parse(formula: object, columns: Iterable[str]) -> tuple[Term, ...]:
     known = set(columns)
     for name in known:
         # Left unquoted, `IQ-verbal` would silently mean IQ without verbal.
-        if not name.isidentifier() and not name.replace(".", "").isalnum() and name in unquoted:
-            is_plain = re.fullmatch(r"[\w.]+", name) or set(name.split(":")) <= known
-            if not is_plain and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", unquoted):
+        if name in unquoted and re.search(r"\w.*[^\w.]|[^\w.].*\w", name):
+            is_interaction = ":" in name and set(name.split(":")) <= known
+            if not is_interaction and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", unquoted):
                 raise InputError(f"The column name {name!r} needs quoting.{quoting(name)}")
     try:
         return _parse(formula)

@@ -121,8 +121,7 @@ def _by_position(
     visit_column = visit_column and find_column(table, visit_column)
     if id_column is None:
         index = table.index if table.index.is_unique and table.index.nlevels == 1 else range(n)
-        keys = (visit_column,) if visit_column else ()
-        return Pairing(np.arange(n), table.set_axis(pd.Index(index, name="subject")), keys)
+        return Pairing(np.arange(n), table.set_axis(pd.Index(index, name="subject")))
     if "" in (texts := as_texts(table[id_column])):
         raise InputError(f"Row {texts.index('') + 1} of the table has no {id_column}.")
     subjects = _spelling(table[id_column])
@@ -177,7 +176,7 @@ def _match_columns(
         if len(owners) < n_subjects:
             clash = [x for key, x in zip(keys, ids, strict=True) if owners[key] != x][:1]
             is_matched = any(owners.keys() <= lookup.keys() for lookup in lookups.values())
-            if attempt == 0 or (is_matched and len(owners) > max(1, n_subjects / 8) and not shared):
+            if not shared and (attempt == 0 or (is_matched and 8 * len(owners) > n_subjects > 8)):
                 shared = [clash[0], owners[keys[ids.index(clash[0])]]]
             continue
         for column, lookup in lookups.items():
@@ -186,7 +185,7 @@ def _match_columns(
                 best[column] = match
         if id_column in best and best[id_column].found == len(ids):
             break
-    if shared and not any(match.found == len(ids) for match in best.values()):
+    if shared and not any(2 * match.found > len(ids) for match in best.values()):
         raise InputError(
             f"{shared[0]} and {shared[1]} have the same id, but are not named as runs of one scan. "
             "Narrow the pattern to one kind of file, name runs with run-1 and run-2, or, if they "
@@ -241,7 +240,8 @@ def _agreeing(
     if not rivals:
         raise InputError(
             f"No column of the table matches the ids of the scans ({listing(ids, 3)}). Its columns "
-            f"are {listing(table.columns)}. Add participant_id, or name the id_column (--id-column)."
+            f"are {listing(table.columns)}. Add participant_id, or name the id_column "
+            "(--id-column)."
         )
     rivals.sort(
         key=lambda x: (-x.found, role(x.column) != "subject", not _is_named_as_id(x.column))

@@ -1,6 +1,5 @@
 """The table's side of a study: the terms, and each observation's cleaned values."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +14,7 @@ from capreg.data.join import Pairing, join
 from capreg.data.screening import Exclusion
 from capreg.data.table import Cleaner, Column, find_codes, find_column, level_key, load_table
 from capreg.errors import InputError
-from capreg.files.messages import Problems, listing
+from capreg.files.messages import Names, Problems, listing
 
 _CLUSTER = "(cluster)"
 
@@ -35,7 +34,7 @@ class Rows:
     notes: tuple[str, ...] = ()
 
     @property
-    def names(self) -> Sequence[object]:
+    def names(self) -> Names:
         """What messages call each observation."""
         return _names(self.index)
 
@@ -81,7 +80,7 @@ class Rows:
         return persons, clusters
 
 
-def _names(index: pd.Index) -> Sequence[object]:
+def _names(index: pd.Index) -> Names:
     return [f"{subject} {visit}" for subject, visit in index] if index.nlevels > 1 else index
 
 
@@ -125,14 +124,15 @@ def gather_rows(
         tested, adjusted = encoder.tested, encoder.adjusted
     else:
         adjusted = parse(adjust, table.columns) if adjust is not None else ()
-        others = [cluster, cohort.length_column, *columns_of(adjusted)]
+        others = [cluster, visit_column, cohort.length_column, *columns_of(adjusted)]
         tested = (
             _every_column(pairing, others) if formula is None else parse(formula, table.columns)
         )
     cleaner = Cleaner(table, _names(table.index), na_values, problems)
     data = _clean(cleaner, tested, adjusted, encoder)
     absent = {name: pd.isna(column) for name, column in data.items()}
-    clusters = lengths = None
+    clusters: Ints | None = None
+    lengths: Floats | None = None
     if cluster is not None:
         labels = np.array([level_key(label) for label in cleaner.labels(cluster)])
         clusters, absent[cluster] = pd.factorize(labels)[0], labels == ""

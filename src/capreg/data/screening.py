@@ -1,13 +1,12 @@
 """Decide which subjects and regions can be used, and put the matrices on one scale."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from capreg.arrays import Bools, Floats, Ints
 from capreg.data.memory import require_matrices
-from capreg.files.messages import Problems, complain, count, listing
+from capreg.files.messages import Names, Problems, complain, count, listing
 
 MISSING_CHOICES = ("drop-subjects", "drop-regions", "error")
 STANDARDIZE_CHOICES = ("none", "correlation", "trace")
@@ -26,8 +25,8 @@ class Exclusion(NamedTuple):
 
 def screen(
     variances: Floats,
-    names: Sequence[object],
-    regions: Sequence[object],
+    names: Names,
+    regions: Names,
     missing: str | None,
     problems: Problems = None,
 ) -> tuple[Bools, Bools, list[Exclusion]]:
@@ -36,9 +35,9 @@ def screen(
     unusable = variances <= 0
     if not unusable.any():
         return np.ones(n, bool), np.ones(p, bool), []
-    empty = unusable.all(axis=1)
+    empty = np.asarray(unusable.all(axis=1))
     counts = unusable[~empty].sum(axis=0)
-    limit = {None: _RARE * (n - empty.sum()), "drop-regions": 0}.get(missing, n)
+    limit = {None: _RARE * (n - empty.sum()), "drop-regions": 0, "keep-regions": n}.get(missing, n)
     lost_regions = counts > limit
     if missing == "drop-subjects":  # a region that nobody has is no reason to drop everybody
         lost_regions = counts == n - empty.sum()
@@ -68,7 +67,7 @@ def screen(
     return ~lost_subjects, ~lost_regions, exclusions
 
 
-def check_scales(totals: Floats, names: Sequence[object], problems: Problems = None) -> None:
+def check_scales(totals: Floats, names: Names, problems: Problems = None) -> None:
     """Refuse (n,) total variances so unequal that a few subjects would decide the fit."""
     if totals.max() <= _WIDEST_SCALE * totals.min():
         return

@@ -153,7 +153,8 @@ def prepare(
     )
 
     everything = region_index(cohort)
-    labels, columns = everything, np.arange(len(everything))
+    labels = everything
+    columns: Ints = np.arange(len(everything))
     variances = np.einsum("ijj->ij", cohort.covariances)[rows.observations]
     if regions is not None:
         columns = locate(cohort.regions, len(everything), regions, all_regions)

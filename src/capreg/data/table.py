@@ -3,10 +3,10 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,9 @@ from capreg.errors import InputError
 from capreg.files.cells import MISSING, decimal_mark, number
 from capreg.files.covariates import read_table
 from capreg.files.labels import label_key
-from capreg.files.messages import Problems, complain, listing, nearest
+from capreg.files.messages import Names, Problems, complain, listing, nearest
 
-Column = Floats | pd.Categorical
+Column: TypeAlias = Floats | pd.Categorical
 """A cleaned column: numbers with NaN where missing, or a factor."""
 
 _NEGATIVE_CODES = (-99999, -9999, -999)
@@ -91,7 +91,7 @@ class Cleaner:
     def __init__(
         self,
         table: pd.DataFrame,
-        names: Sequence[object],
+        names: Names,
         na_values: Any,
         problems: Problems = None,
     ) -> None:

@@ -14,8 +14,10 @@ from capreg.data.table import Cleaner, Column, as_texts, level_key
 from capreg.errors import InputError
 from capreg.files.messages import Problems, complain, listing
 
-_CATEGORY_WORDS = frozenset(
-    ["arm", "batch", "category", "center", "centre", "cohort", "condition", "diagnosis", "dx", "ethnicity", "gender", "group", "race", "scanner", "sex", "site", "status", "subtype", "type"]
+_CATEGORY = re.compile(
+    "(arm|batch|category|center|centre|cohort|condition|diagnosis|dx|ethnicity|gender|group|race"
+    "|scanner|sex|site|status|subtype|type)(id)?",
+    re.IGNORECASE,
 )
 
 
@@ -90,8 +92,7 @@ def query_coded_categories(
     """Ask about a bare column of a few integers that is named like a category."""
     for name in dict.fromkeys(part.text for term in terms for part in term if not part.is_code):
         words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-        names = {word.lower().removesuffix("id") for word in words}
-        if isinstance(data[name], np.ndarray) and names & _CATEGORY_WORDS:
+        if isinstance(data[name], np.ndarray) and any(map(_CATEGORY.fullmatch, words)):
             values = np.unique(data[name])
             if len(values) > 2 and (values == values.round()).all():
                 quoted = name if name.isidentifier() else f"`{name}`"

@@ -140,12 +140,13 @@ def is_matrix(values: Floats) -> bool:
 
 def read_cifti(path: Path) -> Scan:
     """Read parcel series (.ptseries.nii) or a parcel matrix (.pconn.nii)."""
-    from nibabel import cifti2
+    from nibabel.cifti2.cifti2 import Cifti2Image
+    from nibabel.cifti2.cifti2_axes import ParcelsAxis
 
     with warnings.catch_warnings(action="ignore"):
-        image = cifti2.Cifti2Image.from_bytes(path.read_bytes())
+        image = Cifti2Image.from_bytes(path.read_bytes())
     rows, columns = (
-        tuple(map(str, axis.name)) if isinstance(axis, cifti2.ParcelsAxis) else None
+        tuple(map(str, axis.name)) if isinstance(axis, ParcelsAxis) else None
         for axis in map(image.header.get_axis, (0, 1))
     )
     if rows is None and columns is None:

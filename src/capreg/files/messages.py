@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any, TypeAlias
 
 from capreg.errors import InputError
 
-Problems = list[str] | None
+Names: TypeAlias = Any
+"""What messages call each subject or region: a sequence, array or index of labels."""
+
+Problems: TypeAlias = list[str] | None
 """Where problems are collected so that work can go on. With None, the first one is raised."""
 
 

@@ -1,6 +1,7 @@
 """Parse a block of delimited numbers quickly."""
 
 import io
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from capreg.files.cells import number, split
 from capreg.files.messages import count
 
 _END_OF_ROW = -1e300
+_LEADING_ZEROS = re.compile(r"[.,]0{9,}[1-9]")  # pandas 2 counts them among its 17 digits
 
 
 def parse_block(
@@ -45,6 +47,8 @@ def _parse_plain(lines: Sequence[str], width: int, delimiter: str, decimal: str)
     pandas converts numbers without the interpreter's lock but is slow to set up each column.
     So the block goes in as one long column, with a marker to show where each row ended.
     """
+    if _LEADING_ZEROS.search(lines[0]):
+        return None
     ending = f"\n{_END_OF_ROW:.0e}\n"
     column = (ending.join(lines) + ending).encode()
     try:
