@@ -36,8 +36,8 @@ def solve(problem: Problem, count: int) -> Components:
     columns = np.hstack([covariates.tested, covariates.adjusted])
     fitted = np.exp(coefficients[:, :1] + coefficients[:, 1:] @ columns.T)
     converged = [
-        not collapsed(*rows, problem.groups) and minimum.converged
-        for minimum, *rows in zip(minima, variances, fitted, strict=True)
+        not collapsed(variances[index], fitted[index], problem.groups) and minimum.converged
+        for index, minimum in enumerate(minima)
     ]
     return Components(
         directions=directions,

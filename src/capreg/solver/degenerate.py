@@ -13,12 +13,13 @@ VANISHED = 1e-6  # a variance this far below the pooled one is rounding noise
 REMEDIES = "Reduce the dimensions with `rank`, or set `shrinkage` (such as 0.1)"
 
 
-def check_groups(whitened: Stack, groups: Mapping[str, Bools]) -> None:
-    """Refuse a group whose mean covariance is singular, wherever the search would end."""
-    for name, members in groups.items():
-        mean = whitened.combine(members / members.sum())
-        if np.linalg.eigvalsh(mean)[0] < VANISHED:
-            raise _refusal(name, members)
+def singular_groups(whitened: Stack, groups: Mapping[str, Bools]) -> dict[str, Bools]:
+    """The groups whose mean covariance is singular. If one is tested, F is unbounded."""
+    return {
+        name: members
+        for name, members in groups.items()
+        if np.linalg.eigvalsh(whitened.combine(members / members.sum()))[0] < VANISHED
+    }
 
 
 def collapsed(variances: Floats, fitted: Floats, groups: Mapping[str, Bools]) -> bool:
@@ -28,14 +29,15 @@ def collapsed(variances: Floats, fitted: Floats, groups: Mapping[str, Bools]) ->
         return False
     for name, members in groups.items():
         if members.sum() > 1 and variances[members].mean() < floor:
-            raise _refusal(name, members)
+            raise refusal(name, members)
     # One subject alone in an adjusted level is fitted exactly, and has no say in the direction.
-    return np.count_nonzero(fitted < floor) > 1
+    return bool((fitted < floor).sum() > 1)
 
 
-def _refusal(name: str, members: Bools) -> InputError:
+def refusal(name: str, members: Bools) -> InputError:
+    """The error for a group that makes F unbounded."""
     return InputError(
-        f"The {members.sum()} subjects with {name} have no variance along some direction, so the "
-        f"model would fit them perfectly and has no best fit. {REMEDIES}, or merge or leave out "
+        f"The group {name} (n = {members.sum()}) has no variance along some direction, so the "
+        f"model would fit it perfectly and has no best fit. {REMEDIES}, or merge or leave out "
         "that group."
     )

@@ -48,7 +48,7 @@ def descend(
 def repeats(vectors: Floats, values: Floats, cosine: float = _MET) -> Bools:
     """Which of (..., m, r) unit vectors have met one with a lower value."""
     lower = values[..., None, :] < values[..., None]
-    return ((np.abs(vectors @ vectors.mT) > cosine) & lower).any(axis=-1)
+    return np.logical_or.reduce((np.abs(vectors @ vectors.mT) > cosine) & lower, axis=-1)
 
 
 def ranking(vectors: Floats, values: Floats) -> Ints:

@@ -57,10 +57,10 @@ class Problem:
         flat = unit(vectors.reshape(-1, self.span.rank) @ self._basis.T)
         return signed(flat.T).T.reshape(*vectors.shape[:-1], -1)
 
-    def check_bounded(self, suspects: Mapping[str, Bools]) -> None:
-        """Refuse the problem if one of these groups has no variance in some direction."""
-        if suspects and not self.shrinkage:
-            degenerate.check_groups(Stack(self.covariances, self.span.axes), suspects)
+    def singular_groups(self, suspects: Mapping[str, Bools]) -> dict[str, Bools]:
+        """Those of these groups that have no variance in some direction of the span."""
+        whitened = Stack(self.covariances, self.span.axes, workers=self.workers)
+        return degenerate.singular_groups(whitened, suspects)
 
     @cached_property
     def raw(self) -> Stack:

@@ -11,6 +11,7 @@ from capreg.parallel import SERIAL, Workers
 
 _ENTRIES_PER_PART = 500_000
 _MAX_PARTS = 8
+_ENTRIES_AT_ONCE = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class Stack:
         if self.offset is not None:
             images += (vectors @ self.offset)[..., None, :]
         return images
+
+    def variances(self, vectors: Floats) -> Floats:
+        """Every quadratic form, in bounded memory: (..., r) to (..., n)."""
+        flat = vectors.reshape(-1, self.size)
+        stride = max(1, _ENTRIES_AT_ONCE // self.matrices[:, 0].size)
+        blocks = [flat[first : first + stride] for first in range(0, len(flat), stride)]
+        values = [np.vecdot(self.times(block), block[:, None]) for block in blocks]
+        return np.vstack(values).reshape(*vectors.shape[:-1], -1)
 
     def combine(self, weights: Floats) -> Floats:
         """Weighted sums of the matrices: (..., n) to (..., r, r)."""

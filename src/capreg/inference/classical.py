@@ -1,0 +1,120 @@
+"""The tests of Zhao et al. (2021), for reproducing papers.
+
+They hold the direction fixed although it was chosen to fit the covariates, so they find effects in
+noise. Each returns components × terms, for the intercept, the tested and the adjusted terms.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc, ndtr, ndtri
+
+from capreg.arrays import Bools, Floats
+from capreg.inference.sandwich import Estimates
+from capreg.inference.units import Units
+from capreg.solver.components import Components
+from capreg.solver.covariates import Covariates
+from capreg.solver.groups import Groups
+
+_TAILS = np.array([0.025, 0.975])
+_ANCHOR = 1e7
+_BATCH_ENTRIES = 5_000_000
+
+
+def asymptotic(components: Components, covariates: Covariates, n_samples: float) -> Estimates:
+    """The normal approximation, with variance 2 (Σ T_i x_i x_i')⁻¹. `n_samples` is ΣT."""
+    errors = np.sqrt(2 / n_samples * np.square(_influence(covariates)) @ covariates.weights)
+    estimates = components.coefficients
+    return Estimates.wald(estimates, np.broadcast_to(errors, estimates.shape))
+
+
+def likelihood_ratios(components: Components, covariates: Covariates, n_samples: float) -> Floats:
+    """Twice the log likelihood lost when each coefficient in turn is set to zero."""
+    variances, weights = components.variances, covariates.weights
+    columns = np.hstack([covariates.tested, covariates.adjusted])
+
+    def fitted_mean(columns: Floats) -> Floats:
+        model = Covariates(columns, columns[:, :0], weights)
+        return model.designs.full.fit(variances[None]).value[0]
+
+    reduced = [fitted_mean(np.delete(columns, j, axis=1)) for j in range(columns.shape[1])]
+    losses = np.column_stack([_through_origin(variances, columns, weights), *reduced])
+    return n_samples * (losses - fitted_mean(columns)[:, None])
+
+
+def likelihood_ratio(asymptotic: Estimates, ratios: Floats) -> Estimates:
+    """The asymptotic intervals with the p-values of the likelihood ratios."""
+    return asymptotic._replace(p_value=chdtrc(1, np.maximum(ratios, 0)))
+
+
+def bootstrap(
+    components: Components, covariates: Covariates, units: Units, n_draws: int, seed: int, bca: bool
+) -> Estimates:
+    """Resample units at fixed directions. Intervals are percentile, or Efron's (1987) BCa."""
+    rng, estimates = np.random.default_rng(seed), components.coefficients
+    size = max(1, _BATCH_ENTRIES // (components.variances.size * estimates.shape[1]))
+    batches = []
+    for first in range(0, n_draws, size):
+        factors = units.bootstrap(rng, min(size, n_draws - first))
+        batches.append(
+            covariates.coefficients(components.variances, factors)[_full_rank(covariates, factors)]
+        )
+    draws = np.sort(np.vstack(batches), axis=0)
+    bias = acceleration = np.zeros_like(estimates)
+    if bca:
+        bias = ndtri(_share_below(draws, estimates))
+        acceleration = _acceleration(components, covariates, units)
+    shifted = bias + ndtri(_TAILS)[:, None, None]
+    levels = np.broadcast_to(
+        ndtr(bias + shifted / (1 - acceleration * shifted)), (2, *estimates.shape)
+    )
+    low, high = np.take_along_axis(draws, np.rint(levels * (len(draws) - 1)).astype(int), axis=0)
+    # The p-value is the level at which the same kind of interval reaches zero.
+    at_zero = ndtri(_share_below(draws, 0.0)) - bias
+    p_value = 2 * ndtr(-np.abs(at_zero / (1 + acceleration * at_zero) - bias))
+    return Estimates(estimates, draws.std(axis=0, ddof=1), low, high, p_value)
+
+
+def _share_below(draws: Floats, value: Floats | float) -> Floats:
+    return ((draws < value).sum(axis=0) + 1) / (len(draws) + 2)
+
+
+def _full_rank(covariates: Covariates, factors: Floats) -> Bools:
+    """Which draws can estimate every term. One that misses a rare level cannot."""
+    weights = (covariates.weights * factors)[:, None]
+    columns = covariates.levels.centre(covariates.designs.full.columns, weights)
+    return np.linalg.eigvalsh((columns * weights) @ columns.mT)[:, 0] > 1e-9
+
+
+def _influence(covariates: Covariates) -> Floats:
+    """(X'WX)⁻¹X', terms × n, for the design with its intercept."""
+    root = np.sqrt(covariates.weights)
+    design = np.column_stack([np.ones_like(root), covariates.tested, covariates.adjusted])
+    basis, triangle = np.linalg.qr(design * root[:, None])
+    return np.linalg.solve(triangle, basis.T) / root
+
+
+def _acceleration(components: Components, covariates: Covariates, units: Units) -> Floats:
+    """BCa's skewness term, from each unit's first-order influence on each coefficient."""
+    shares = covariates.designs.full.fit(components.variances[None]).shares[0]
+    pulls = np.array(
+        [
+            _influence(replace(covariates, weights=row)) * (row - covariates.weights)
+            for row in shares
+        ]
+    )
+    pulls = units.sum(pulls)
+    return (pulls**3).sum(axis=-1) / (6 * np.square(pulls).sum(axis=-1) ** 1.5)
+
+
+def _through_origin(variances: Floats, columns: Floats, weights: Floats) -> Floats:
+    """Σ w_i [η_i + s_i exp(-η_i)] - 1 at the best fit without an intercept.
+
+    The solver always fits one, so a heavy observation of variance 1 at x = 0 pins it to zero.
+    """
+    anchored = np.vstack([columns, np.zeros(columns.shape[1])])
+    heavy = np.append(weights, _ANCHOR) / (1 + _ANCHOR)
+    model = Covariates(anchored, anchored[:, :0], heavy, Groups())
+    slopes = model.coefficients(np.hstack([variances, np.ones((len(variances), 1))]))[0, :, 1:]
+    linear = slopes @ columns.T
+    return (linear + variances * np.exp(-linear)) @ weights - 1

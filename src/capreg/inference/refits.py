@@ -1,0 +1,48 @@
+"""Components found again on reweighted subjects, and matched to the reported ones."""
+
+import numpy as np
+
+from capreg.arrays import Floats
+from capreg.parallel import Workers
+from capreg.solver.covariates import Designs
+from capreg.solver.objective import unit
+from capreg.solver.problem import Problem
+from capreg.solver.search import Searcher
+
+_SPARE = 1  # a refit may find components in another order, so it looks for a few more
+
+
+def refit(
+    problem: Problem, factors: Floats, reported: Floats, workers: Workers, label: str
+) -> Floats:
+    """The (b, k, p) directions that match (k, p) `reported` ones, for (b, n) weight factors."""
+    found = search(problem, factors, len(reported) + _SPARE, workers, label)
+    return match(found, reported, problem.pooled)
+
+
+def search(problem: Problem, factors: Floats, count: int, workers: Workers, label: str) -> Floats:
+    """The first `count` directions, (b, count, p), for each row of (b, n) weight factors."""
+    designs = problem.covariates.designs
+    size = problem.compact.batch_size(designs)
+    batches = np.array_split(factors, -(-len(factors) // size))
+    vectors = workers.map(_sequence, batches, problem.compact, designs, count, label=label)
+    return problem.directions(np.vstack(list(vectors)))
+
+
+def match(found: Floats, reported: Floats, pooled: Floats) -> Floats:
+    """Give each reported direction, in order, the (b, j, p) found one most correlated with it."""
+    variances = np.vecdot(found @ pooled, found)
+    correlations = unit(reported @ pooled) @ found.mT / np.sqrt(variances)[:, None]  # (b, k, j)
+    free, rows = np.abs(correlations), np.arange(len(found))
+    matched = np.empty((len(found), *reported.shape))
+    for index in range(len(reported)):
+        chosen = free[:, index].argmax(axis=-1)
+        matched[:, index] = (
+            np.copysign(1, correlations[rows, index, chosen, None]) * found[rows, chosen]
+        )
+        free[rows, :, chosen] = -1
+    return matched
+
+
+def _sequence(factors: Floats, searcher: Searcher, designs: Designs, count: int) -> Floats:
+    return searcher.sequence(designs.reweighted(factors), count)

@@ -1,0 +1,134 @@
+"""A fitted model: its labelled tables, and its use on new subjects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from capreg.data.cohort import Cohort
+from capreg.data.encoder import Encoder
+from capreg.data.study import align, prepare
+from capreg.inference.sandwich import Sandwich, average
+from capreg.result.posing import covariates_of, units_of
+from capreg.result.tables import by_component, component_index, effects_table
+from capreg.solver.components import Components
+from capreg.solver.gamma import floored
+from capreg.solver.stack import Stack
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Directions and coefficients, with what is needed to treat new subjects in the same way."""
+
+    components: Components
+    encoder: Encoder
+    regions: pd.Index
+    all_regions: pd.Index
+    standardize: str | None
+    within: bool
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components.objective)
+
+    @cached_property
+    def directions(self) -> pd.DataFrame:
+        """Regions × components: the weights γ, at unit length with the largest positive."""
+        return by_component(self.components.directions, self.regions)
+
+    @cached_property
+    def patterns(self) -> pd.DataFrame:
+        """Regions × components: where each component is expressed. Map these, not the weights."""
+        return by_component(self.components.patterns, self.regions)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Terms × components, in sample: the intercept, the tested terms, then the adjusted."""
+        terms = ["Intercept", *self.encoder.terms, *self.encoder.adjusted_terms]
+        return by_component(self.components.coefficients, pd.Index(terms, name="term"))
+
+    @property
+    def objective(self) -> pd.Series:
+        """F of each component. Lower is better, and under the pooled constraint 0 is no effect."""
+        return self._series("objective")
+
+    @property
+    def dfd(self) -> pd.Series:
+        """The deviation from diagonality of the components up to each one."""
+        return self._series("dfd")
+
+    @property
+    def converged(self) -> pd.Series:
+        """Whether each component's search reached a minimum."""
+        return self._series("converged")
+
+    def transform(self, cohort: Cohort) -> pd.DataFrame:
+        """Score new subjects: log γ'S_iγ, as subjects × components.
+
+        Regions are aligned and standardised as in training. A subject who lacks one gets NaN.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(n_subjects=60)
+        >>> fit = capreg.fit(study.cohort, study.table, "age", n_components=2)
+        >>> fit.transform(study.cohort).shape
+        (60, 2)
+        """
+        covariances = align(cohort, self.regions, self.standardize, self.all_regions)
+        variances = Stack(covariances).variances(self.components.directions)
+        return by_component(np.log(floored(variances)), cohort.index)
+
+    def predict(self, table: Any, na_values: Any = None) -> pd.DataFrame:
+        """The log variance that each row's covariates predict, as rows × components.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> fit = capreg.fit(study.cohort, study.table, "age", n_components=1)
+        >>> young, old = fit.predict({"age": [20, 70]})["C1"]
+        >>> round((old - young) / 50, 2)
+        0.02
+        """
+        columns = np.hstack(self.encoder.encode(table, na_values))
+        coefficients = self.components.coefficients
+        index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(columns))
+        return by_component(coefficients[:, :1] + coefficients[:, 1:] @ columns.T, index)
+
+    def replicate(self, cohort: Cohort, table: Any, **options: Any) -> pd.DataFrame:
+        """Effects at the fitted directions in an independent cohort, with sandwich errors.
+
+        The tested terms are encoded as in training, and the adjusted ones are fitted afresh, so
+        the new cohort may come from other sites. `options` are those of `capreg.fit` that join a
+        cohort to its table: `id_column`, `visit_column`, `cluster`, `na_values` and `missing`.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> first, second = (capreg.simulate(effects=["0.02 * age"], seed=seed) for seed in (0, 1))
+        >>> fit = capreg.fit(first.cohort, first.table, "age", n_components=1)
+        >>> fit.replicate(second.cohort, second.table)[["term", "estimate"]].round(2)
+          term  estimate
+        0  age      0.02
+        """
+        study = prepare(
+            cohort,
+            table,
+            standardize=self.standardize,
+            within=self.within,
+            encoder=self.encoder,
+            regions=self.regions,
+            all_regions=self.all_regions,
+            **options,
+        )
+        variances = Stack(study.covariances).variances(self.components.directions)
+        sandwich = Sandwich(variances, covariates_of(study), units_of(study))
+        terms = self.encoder.terms
+        return effects_table(average([sandwich], np.eye(len(terms))), terms)
+
+    def _series(self, name: str) -> pd.Series:
+        values = getattr(self.components, name)
+        return pd.Series(values, component_index(self.n_components), name=name, copy=True)

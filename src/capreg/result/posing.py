@@ -1,0 +1,105 @@
+"""Pose a study as arrays for the solver and for inference."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from capreg.arrays import Bools
+from capreg.data.study import Study
+from capreg.errors import InputError
+from capreg.inference.units import Units
+from capreg.parallel import Workers
+from capreg.result.options import Options
+from capreg.solver.covariates import Covariates
+from capreg.solver.degenerate import refusal
+from capreg.solver.groups import Groups
+from capreg.solver.problem import Problem
+from capreg.solver.space import Span
+from capreg.solver.stack import Stack
+
+SHRINKAGES = (0.0, 0.03, 0.15, 0.5)  # what "cv" chooses from
+
+# With fewer time points than this for each dimension, the search could fit any variances.
+_CROWDED = 4
+_ROOMY = 20
+
+
+def covariates_of(study: Study) -> Covariates:
+    """The design, with each observation weighted by its number of time points."""
+    lengths = np.ones(len(study.covariances)) if study.n_samples is None else study.n_samples
+    levels = Groups.of(study.persons if study.within else None)
+    return Covariates(study.design.tested, study.design.adjusted, lengths / lengths.sum(), levels)
+
+
+def units_of(study: Study) -> Units:
+    """What is resampled: subjects, or the study's clusters."""
+    return Units(study.design.strata, None if study.clusters is None else Groups.of(study.clusters))
+
+
+def pose(study: Study, options: Options, workers: Workers) -> list[Problem]:
+    """The problem to solve or, for `shrinkage="cv"`, those to choose from."""
+    if options.constraint != "pooled" and (study.design.adjusted.size or study.within):
+        raise InputError(
+            f"adjust and within need the pooled constraint, not {options.constraint!r}. Leave "
+            "constraint at its default, or move the adjusted terms into the formula."
+        )
+    covariates = covariates_of(study)
+    pooled = Stack(study.covariances, workers=workers).combine(covariates.weights)
+    span = Span.of(pooled, study.precision, options.rank)
+    n_free = np.inf if study.n_samples is None else (study.n_samples - 1).sum()
+    crowded = _CROWDED * span.rank > n_free
+    if crowded and options.rank is None and not options.shrinkage:
+        span, crowded = Span.of(pooled, study.precision, max(1, int(n_free) // _ROOMY)), False
+    plain = Problem(
+        study.covariances,
+        covariates,
+        pooled,
+        span,
+        options.constraint,
+        options.orthogonality,
+        groups=study.design.groups,
+        workers=workers,
+    )
+    if options.shrinkage and options.shrinkage != "cv":
+        return [replace(plain, shrinkage=float(options.shrinkage))]
+    singular = plain.singular_groups(_small_groups(study, span.rank))
+    if options.shrinkage == "cv":
+        amounts = SHRINKAGES[1:] if crowded or singular else SHRINKAGES
+        return [replace(plain, shrinkage=amount) for amount in amounts]
+    if singular:
+        raise refusal(*singular.popitem())
+    return [plain]
+
+
+def describe_space(problem: Problem, options: Options) -> list[str]:
+    """Sentences on any reduction or shrinkage of the search."""
+    span, n_regions, notes = problem.span, len(problem.pooled), []
+    if span.n_real < n_regions:
+        notes.append(
+            f"The {n_regions} regions span only {span.n_real} dimensions, as after average "
+            "referencing or ICA cleaning. Directions are sought within those."
+        )
+    if span.rank < span.n_real:
+        why = "" if options.rank else " There are too few time points to search them all."
+        notes.append(
+            f"The search used the leading {span.rank} of {span.n_real} dimensions, which hold "
+            f"{span.variance_kept:.1%} of the variance.{why}"
+        )
+    if options.shrinkage:
+        how = ", chosen on held-out subjects" if options.shrinkage == "cv" else ""
+        notes.append(f"The search used a shrinkage of {problem.shrinkage:g}{how}.")
+    return notes
+
+
+def _small_groups(study: Study, rank: int) -> dict[str, Bools]:
+    """The tested groups that may well share a null direction. A larger one that does, the search
+    finds at once."""
+    design, lengths = study.design, study.n_samples
+    tested = [variable for variable in design.variables.values() if variable.role == "tested"]
+    names = [variable.group(code) for variable in tested for code in range(len(variable.levels))]
+    groups = {name: design.groups[name] for name in names}
+    return {
+        name: members
+        for name, members in groups.items()
+        if 0 < members.sum() < rank and (lengths is None or lengths @ members < _ROOMY * rank)
+    }

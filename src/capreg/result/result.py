@@ -1,0 +1,288 @@
+"""A model together with the study that it was fitted on, which is what inference needs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from capreg.arrays import Floats
+from capreg.data.study import Study
+from capreg.errors import InputError
+from capreg.files.messages import check_choice
+from capreg.inference import classical, influence, stability
+from capreg.inference.sandwich import Sandwich, average
+from capreg.parallel import one_blas_thread
+from capreg.result.analysis import Analysis
+from capreg.result.model import Model
+from capreg.result.options import MIN_PERMUTATIONS, Options, check_count
+from capreg.result.posing import describe_space
+from capreg.result.tables import (
+    Contrasts,
+    by_component,
+    component_index,
+    contrast_matrix,
+    effects_table,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Model):
+    """Where `n_permutations` or `seed` is left out, it is the one that the fit was given."""
+
+    analysis: Analysis
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        study = analysis.study
+        return cls(
+            analysis.components,
+            study.design.encoder,
+            study.regions,
+            study.all_regions,
+            study.standardize,
+            study.within,
+            analysis,
+        )
+
+    @property
+    def study(self) -> Study:
+        return self.analysis.study
+
+    @property
+    def options(self) -> Options:
+        return self.analysis.options
+
+    @property
+    def rank(self) -> int:
+        """The number of dimensions that were searched."""
+        return self.analysis.problem.span.rank
+
+    @property
+    def shrinkage(self) -> float:
+        """The shrinkage that was used, which `"cv"` may have chosen."""
+        return self.analysis.problem.shrinkage
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Subjects × components: log γ'S_iγ."""
+        return by_component(np.log(self.components.variances), self.study.subjects)
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        """The subjects and regions left out: `kind`, `name` and `reason`."""
+        return self.study.excluded
+
+    def describe(self) -> list[str]:
+        """Sentences on what was understood, left out and searched."""
+        return self.study.describe() + describe_space(self.analysis.problem, self.options)
+
+    def test(self, n_permutations: int | None = None, seed: int | None = None) -> pd.DataFrame:
+        """Is each component real? A permutation test in which every draw repeats the search.
+
+        Returns `statistic` (-F), `p_value` and `n_permutations`, by component. The last is below
+        the number asked for where a result was clearly null.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> fit = capreg.fit(study.cohort, study.table, "age", n_components=2)
+        >>> list(fit.test()["p_value"] <= 0.05)
+        [True, False]
+        """
+        nulls = self.null_distributions(n_permutations, seed)
+        tested = self.analysis.problem.uncorrelated
+        columns = {
+            "statistic": [-tested.component(index).value for index in range(len(nulls))],
+            "p_value": self.analysis.p_values(*self._draws(n_permutations, seed)),
+            "n_permutations": [len(null) for null in nulls.values()],
+        }
+        return pd.DataFrame(columns, index=component_index(self.n_components))
+
+    def null_distributions(
+        self, n_permutations: int | None = None, seed: int | None = None
+    ) -> dict[str, Floats]:
+        """The statistic of each component under each permutation of `test`."""
+        draws, names = self._draws(n_permutations, seed), component_index(self.n_components)
+        return {name: self.analysis.test(index, *draws).null for index, name in enumerate(names)}
+
+    @one_blas_thread()
+    def effects(
+        self, seed: int | None = None, *, contrasts: Contrasts | None = None, relative: bool = False
+    ) -> pd.DataFrame:
+        """Effects on log variance, estimated on subjects that the directions have not seen.
+
+        Parameters
+        ----------
+        seed : int, optional
+            Of the split into folds.
+        contrasts : dict, optional
+            Linear contrasts to estimate in place of the terms, each a dict of terms to weights.
+            `fit.contrasts` holds the usual ones for an interaction.
+        relative : bool
+            Estimate effects on each component's share of the subject's total variance.
+
+        Returns
+        -------
+        DataFrame
+            `component`, `term`, `estimate`, `std_error`, the 95% interval `ci_low` to `ci_high`,
+            `p_value` (never below the component's), and the estimate and interval as a percent
+            change in variance.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> fit = capreg.fit(study.cohort, study.table, "age")
+        >>> fit.effects(contrasts={"decade": {"age": 10}})[["term", "estimate"]].round(1)
+             term  estimate
+        0  decade       0.2
+        """
+        analysis, (names, matrix) = self.analysis, self._contrasts(contrasts)
+        held_out = analysis.held_out(self._seed(seed))
+        if relative:
+            held_out = replace(held_out, variances=held_out.variances / self._totals)
+        estimates = average(
+            held_out.regressions(analysis.problem.covariates, analysis.units), matrix
+        )
+        floor = analysis.p_values(*self._draws(None, None))[:, None]
+        return effects_table(
+            estimates._replace(p_value=np.maximum(estimates.p_value, floor)), names
+        )
+
+    @property
+    def contrasts(self) -> dict[str, dict[str, float]]:
+        """For an interaction: the slope in each group, and the group difference at the mean."""
+        terms = self.encoder.terms
+        return {
+            name: {term: float(x) for term, x in zip(terms, weights, strict=True) if x}
+            for name, weights in self.study.design.contrasts.items()
+        }
+
+    @one_blas_thread()
+    def total_variance(self, contrasts: Contrasts | None = None) -> pd.DataFrame:
+        """Effects on log trace(S_i), which every direction inherits. No search is involved."""
+        names, matrix = self._contrasts(contrasts)
+        analysis = self.analysis
+        sandwich = Sandwich(self._totals[None], analysis.problem.covariates, analysis.units)
+        return effects_table(average([sandwich], matrix), names, ["total"])
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        """Subjects × components: each subject's share of the component's fit. Columns sum to 1."""
+        shares = influence.contributions(self.analysis.problem, self.components.variances)
+        return by_component(shares, self.study.subjects)
+
+    @cached_property
+    @one_blas_thread()
+    def deciding_subjects(self) -> pd.DataFrame:
+        """Any subject without whom a component loses half its fit, or gives way to another.
+
+        `objective` is F of the refit without the subject, and `correlation` is between the
+        signals of the component and of the refit.
+        """
+        names, subjects = component_index(self.n_components), self.study.subjects
+        rows = [
+            (names[found.component], subjects[found.subject], found.objective, found.correlation)
+            for found in influence.deciding_subjects(self.analysis.problem, self.components)
+        ]
+        return pd.DataFrame(rows, columns=["component", "subject", "objective", "correlation"])
+
+    @one_blas_thread()
+    def stability(self, n_draws: int = 200, seed: int | None = None) -> pd.DataFrame:
+        """Bootstrap intervals for the patterns, with the search repeated in every draw.
+
+        Returns a row for each `component` and `region`: `pattern`, its 95% interval `ci_low` to
+        `ci_high`, and the component's `reproducibility`, the median cosine between its patterns
+        in two halves of the sample.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> stability = capreg.fit(study.cohort, study.table, "age").stability()
+        >>> bool(stability["reproducibility"].min() > 0.9)
+        True
+        """
+        check_count("n_draws", n_draws, least=20)
+        analysis, seed = self.analysis, self._seed(seed)
+        given = analysis.problem, self.components, analysis.units
+        draws = stability.bootstrap_patterns(*given, n_draws, seed, analysis.workers)
+        low, high = np.quantile(draws, [0.025, 0.975], axis=0)
+        cosines = stability.split_half(*given, seed, analysis.workers)
+        table = self.patterns.T.stack().rename("pattern").reset_index()
+        return table.assign(
+            ci_low=low.ravel(), ci_high=high.ravel(), reproducibility=cosines.repeat(low.shape[1])
+        )
+
+    @one_blas_thread()
+    def classical(
+        self,
+        method: Literal["asymptotic", "likelihood-ratio", "bootstrap"] = "asymptotic",
+        *,
+        interval: Literal["percentile", "bca"] = "percentile",
+        n_draws: int = 1000,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """The published tests, for reproducing papers. They find effects in pure noise.
+
+        They hold the direction fixed although it was chosen to fit the covariates. The columns are
+        those of `effects`; the likelihood-ratio test adds `statistic`. `interval`, `n_draws` and
+        `seed` belong to the bootstrap.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate()
+        >>> list(capreg.fit(study.cohort, study.table, "age", n_components=1).classical()["term"])
+        ['Intercept', 'age']
+        """
+        check_choice("method", method, ("asymptotic", "likelihood-ratio", "bootstrap"))
+        check_choice("interval", interval, ("percentile", "bca"))
+        check_count("n_draws", n_draws, least=20)
+        if self.within:
+            raise InputError("The published tests have no level for each subject. Use effects().")
+        components, covariates = self.components, self.analysis.problem.covariates
+        terms = self.coefficients.index
+        if method == "bootstrap":
+            estimates = classical.bootstrap(
+                components,
+                covariates,
+                self.analysis.units,
+                n_draws,
+                self._seed(seed),
+                interval == "bca",
+            )
+            return effects_table(estimates, terms)
+        if self.study.n_samples is None:
+            raise InputError(f"The {method} test needs the scan lengths. Give n_samples.")
+        n_samples = self.study.n_samples.sum()
+        estimates = classical.asymptotic(components, covariates, n_samples)
+        if method == "asymptotic":
+            return effects_table(estimates, terms)
+        ratios = classical.likelihood_ratios(components, covariates, n_samples)
+        table = effects_table(classical.likelihood_ratio(estimates, ratios), terms)
+        return table.assign(statistic=ratios.ravel())
+
+    @property
+    def _totals(self) -> Floats:
+        return np.einsum("ijj->i", self.study.covariances)
+
+    def _contrasts(self, contrasts: Contrasts | None) -> tuple[list[str], Floats]:
+        terms = self.encoder.terms
+        if contrasts is None:
+            return list(terms), np.eye(len(terms))
+        return list(contrasts), contrast_matrix(contrasts, terms)
+
+    def _draws(self, n_permutations: int | None, seed: int | None) -> tuple[int, int]:
+        if n_permutations is None:
+            n_permutations = self.options.n_permutations or Options.n_permutations
+        check_count("n_permutations", n_permutations, MIN_PERMUTATIONS)
+        return n_permutations, self._seed(seed)
+
+    def _seed(self, seed: int | None) -> int:
+        seed = self.options.seed if seed is None else seed
+        check_count("seed", seed, least=0)
+        return seed
