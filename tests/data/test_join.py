@@ -170,7 +170,20 @@ def test_families(sample):
     assert_array_equal(study.clusters, np.repeat(range(8), 3)[1:])
     assert study.persons is None
     with pytest.raises(InputError, match="two or more scans"):
-        prepare(sample.cohort, table, "age", cluster="family", within=True)
+        prepare(sample.cohort, table, "age", within=True)
+
+
+def test_scans_with_ids_of_their_own_are_clustered_by_subject(sample):
+    table = sample.table.rename(columns={"participant_id": "scan"})
+    study = prepare(sample.cohort, table.assign(subject=np.repeat(list("abcdefgh"), 3)), "age")
+    assert study.subjects[4] == ("b", "sub-05")
+    assert_array_equal(study.clusters, np.repeat(range(8), 3))
+
+
+def test_one_session_each_needs_no_visits(sample, tmp_path):
+    cohort = read(sample.write(tmp_path, "{id}_ses-siteA_bold.txt"))
+    study = prepare(cohort, sample.table.assign(visit="baseline"), "age")
+    assert list(study.subjects) == list(cohort.index) == sample.ids
 
 
 def test_a_person_cannot_span_clusters(sample, tmp_path):

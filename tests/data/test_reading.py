@@ -132,6 +132,16 @@ def test_matrices_take_their_lengths_from_an_option(sample, tmp_path):
     assert "volumes" not in study.design.variables
 
 
+def test_rounded_matrices_of_several_runs_are_averaged(sample, tmp_path):
+    matrices = np.array([np.corrcoef(x[:4].T) for x in sample.series])
+    for run, noise in enumerate([0, 3e-5, -3e-5]):
+        rounded = (matrices + noise * (1 - np.eye(6))).round(4)
+        sample.write(tmp_path, f"{{id}}_run-{run}.txt", rounded)
+    cohort = read(tmp_path, n_samples=4)
+    assert_allclose(cohort.covariances, matrices, atol=1e-4)
+    assert (cohort.n_samples[0], cohort.precision) == pytest.approx((12, 5e-5))
+
+
 def test_a_matrix_among_series_is_refused(sample, tmp_path):
     sample.series[2] = sample.covariances[2]
     with pytest.raises(InputError, match=r"sub-03\.txt is a matrix"):

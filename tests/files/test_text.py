@@ -62,6 +62,17 @@ def test_a_header_of_whole_numbers_is_not_values(path, header):
     assert Parser()(path)[0].column_labels == tuple(header.split(","))
 
 
+def test_a_spreadsheet_error_is_not_a_comment(path):
+    path.write_text(CLEAN.replace(f"{VALUES[0, 0]:.3f}", "#DIV/0!"), encoding="utf-8")
+    with pytest.raises(InputError, match="line 2 has '#DIV/0!'"):
+        read(path)
+
+
+def test_a_row_of_units_is_not_the_header(path):
+    path.write_text(f"CA1,CA3,Sub,DG\nmV,mV,mV,mV\n{BARE}")
+    assert Parser()(path)[0].column_labels == ("CA1", "CA3", "Sub", "DG")
+
+
 def test_integer_series_keep_every_row(path):
     np.savetxt(path, VALUES * 1000 + 9e6, fmt="%d")
     assert Parser()(path)[0].values.shape == (12, 4)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from capreg.arrays import Floats, Ints
-from capreg.data.matrices import EXACT, check_matrices
+from capreg.data.matrices import EXACT, check_matrices, stored_precision
 from capreg.data.memory import require_matrices
 from capreg.data.orientation import settle_time_axis
 from capreg.data.regions import Atlas, Labels
@@ -149,6 +149,7 @@ class _Pool:
         self.names = [""] * n
         self.has_lengths = True
         self.censored = 0
+        self.first: Floats | None = None
 
     def add(self, owner: int, run: _Run, places: Ints | None, size: int) -> None:
         if (extra := size - self.matrices.shape[1]) > 0:
@@ -160,6 +161,7 @@ class _Pool:
             matrix = np.zeros((size, size))
             matrix[np.ix_(places, places)] = run.matrix
         weight = run.length or 1.0
+        self.first = run.matrix if self.first is None else self.first
         self.censored += run.censored
         if not self.n_runs[owner] or not mean.any():
             mean[:], self.weights[owner], self.names[owner] = matrix, weight, run.name
@@ -182,7 +184,7 @@ class _Pool:
     ) -> Stack:
         kept = np.flatnonzero(self.n_runs)
         matrices = self.matrices if self.n_runs.all() else self.matrices[kept]
-        precision, notes = EXACT, []
+        precision, notes, pooled = EXACT, [], int((self.n_runs > 1).sum())
         if layout.time_axis is None:
             matrices, precision = check_matrices(
                 matrices,
@@ -191,11 +193,12 @@ class _Pool:
                 owned=True,
                 workers=workers,
                 problems=problems,
+                finest=stored_precision(self.first) if pooled and self.first is not None else EXACT,
             )
         if self.censored:
             notes.append(f"Left out {count(self.censored, 'time point')} with missing values.")
-        if pooled := int((self.n_runs > 1).sum()):
-            notes.append(f"Pooled several runs, each centred, for {count(pooled, 'scan')}.")
+        if pooled:
+            notes.append(f"Pooled the runs of {count(pooled, 'scan')}.")
         lengths = self.weights[kept] if self.has_lengths else None
         return Stack(matrices, lengths, self.n_runs[kept], kept, regions, precision, tuple(notes))
 

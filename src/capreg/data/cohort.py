@@ -78,8 +78,8 @@ class Cohort:
 
     @property
     def index(self) -> pd.Index:
-        """The observations as an index: ids, ids and visits, or positions."""
-        if self.visits is not None:
+        """The observations as an index: ids (with visits, if any id repeats), or positions."""
+        if self.ids and len(set(self.ids)) < len(self):
             return pd.MultiIndex.from_arrays([self.ids, self.visits], names=["subject", "visit"])
         return pd.Index(range(len(self)) if self.ids is None else self.ids, name="subject")
 

@@ -1,8 +1,6 @@
 """Pair each observation of a cohort with its row of the table."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +8,12 @@ import pandas as pd
 
 from capreg.arrays import Ints
 from capreg.data.cohort import Cohort
-from capreg.data.ids import id_key, readings, visit_key
+from capreg.data.ids import visit_key
+from capreg.data.matching import INDEX, id_cells, match_columns
 from capreg.data.table import as_texts, find_column
 from capreg.errors import InputError
 from capreg.files.labels import label_key, role
 from capreg.files.messages import Problems, complain, count, listing, nearest
-
-_INDEX = "the index"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +31,6 @@ class Pairing:
     table: pd.DataFrame
     key_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class _Match:
-    """For each observation, the rows whose id in `column` is its own."""
-
-    column: str
-    rows: list[list[int]]
-
-    @property
-    def found(self) -> int:
-        return sum(map(bool, self.rows))
 
 
 def join(
@@ -66,47 +51,65 @@ def join(
         id_column = id_column or next((x for x in columns if role(x) == "subject"), None)
         return _by_position(len(cohort), table, id_column or next(iter(named), None), visit_column)
 
-    if visit_column and (
-        cohort.visits is None or label_key(visit_column) in map(label_key, columns)
-    ):
-        visit_column = find_column(table, visit_column)
-    elif cohort.visits is not None and not visit_column:
-        visit_column = next((x for x in columns if role(x) == "visit"), None)
+    visit_column, is_guess = _visit_column(cohort, table, visit_column), visit_column is None
     visits = as_texts(table[visit_column]) if visit_column in columns else None
-    if visits is None and visit_column and not _is_entity(cohort, visit_column):
-        find_column(table, visit_column)
-    matches = _match_columns(cohort, table, id_column, visits if cohort.visits is None else None)
-    match = matches[0]
-    candidates = match.rows
+    matches = match_columns(cohort, table, id_column, visits if cohort.visits is None else None)
+    column, candidates = matches[0].column, matches[0].rows
     if cohort.visits is not None and visits is not None:
         keys = [visit_key(visit) for visit in visits]
-        candidates = [
+        by_visit = [
             [row for row in rows if keys[row] == visit_key(visit)]
-            for rows, visit in zip(match.rows, cohort.visits, strict=True)
+            for rows, visit in zip(candidates, cohort.visits, strict=True)
         ]
-    ids = _cells(table, match.column)
-    rows = _single_rows(cohort, candidates, ids, match.column, visit_column, problems)
+        if any(by_visit) or not is_guess or max(map(len, candidates)) > 1:
+            candidates = by_visit
+        else:  # each subject has one row, and this column is about something else
+            visit_column, visits = None, None
+    rows = _single_rows(cohort, candidates, id_cells(table, column), column, visit_column, problems)
 
     observations = np.flatnonzero(rows >= 0)
     rows = rows[observations]
     paired = table.iloc[rows]
-    subjects = _spelling(table.index[rows] if match.column == _INDEX else paired[match.column])
+    subjects = _spelling(table.index[rows] if column == INDEX else paired[column])
     labels = None if visits is None else paired[visit_column].tolist()
+    key_columns = [match.column for match in matches]
     if labels is None and cohort.visits is not None:
         labels = [cohort.visits[i] for i in observations]
-        visit_column = visit_column or "session"
-        paired = paired.assign(**{visit_column: labels})  # so that a formula can compare visits
-    by = match.column + (f" and {visit_column}" if visits is not None else "")
+        if (visit_column := visit_column or "session") not in columns:
+            paired = paired.assign(**{visit_column: labels})  # so that a formula can compare visits
+    if len(set(subjects)) == len(subjects):
+        labels = None
+        could_name_scans = role(column) != "subject" or label_key(column) == "id"
+        if could_name_scans and (person := _repeated_person(paired)):
+            subjects, labels = _spelling(paired[person]), subjects
+            key_columns.append(person)
     spare = len(table) - len(set(rows.tolist()))
-    note = f"Joined to the table by {by}"
+    note = f"Joined to the table by {column}" + ("" if visits is None else f" and {visit_column}")
     note += f", ignoring {count(spare, 'row')} without a scan." if spare else "."
-    key_columns = (*(one.column for one in matches), *filter(None, [visit_column]))
-    return Pairing(observations, paired.set_axis(_index(subjects, labels)), key_columns, (note,))
+    key_columns += [visit_column] if visit_column else []
+    return Pairing(
+        observations, paired.set_axis(_index(subjects, labels)), (*key_columns,), (note,)
+    )
 
 
-def _is_entity(cohort: Cohort, name: str) -> bool:
-    """Whether `name` is what the file names call a visit, as in ses-1 or task-rest."""
-    return role(name) == "visit" or any(x.startswith(f"{name}-") for x in cohort.visits or ())
+def _visit_column(cohort: Cohort, table: pd.DataFrame, name: str | None) -> str | None:
+    """The table's column of visits, or else a name that only the files have, such as task."""
+    if name is None:
+        return next((x for x in table.columns if cohort.visits and role(x) == "visit"), None)
+    in_files = any(x.startswith(f"{name}-") or role(name) == "visit" for x in cohort.visits or ())
+    if in_files and label_key(name) not in map(label_key, table.columns):
+        return name
+    return find_column(table, name)
+
+
+def _repeated_person(table: pd.DataFrame) -> str | None:
+    """A complete column, named like the subject's id, in which some subject has two rows."""
+    for name, column in table.items():
+        if role(name) == "subject":
+            ids = set(as_texts(column))
+            if ids.isdisjoint({"", "n/a"}) and 2 < len(ids) < len(table):
+                return str(name)
+    return None
 
 
 def _by_position(
@@ -150,109 +153,6 @@ def _index(subjects: list[object], visits: list[object] | None) -> pd.Index:
     if visits is None:
         return pd.Index(subjects, name="subject")
     return pd.MultiIndex.from_arrays([subjects, visits], names=["subject", "visit"])
-
-
-def _cells(table: pd.DataFrame, column: str) -> list[str]:
-    return as_texts(table.index if column == _INDEX else table[find_column(table, column)])
-
-
-def _match_columns(
-    cohort: Cohort, table: pd.DataFrame, id_column: str | None, suffixes: list[str] | None
-) -> list[_Match]:
-    """The columns that match the cohort's ids, best first. Refuse if they disagree."""
-    ids = cohort.ids or ()
-    n_subjects = len(set(ids))
-    lookups = {}
-    unique = table.columns[~table.columns.duplicated(keep=False)]
-    for column in [id_column] if id_column else [*unique, _INDEX]:
-        cells = _cells(table, column)
-        if id_column or _could_be_ids(column, cells, n_subjects, table):
-            lookups[column] = _lookup(cells, suffixes)
-
-    best: dict[str, _Match] = {}
-    shared: list[str] = []
-    for attempt, keys in enumerate(readings(ids, cohort.aliases)):
-        owners = dict(zip(keys, ids, strict=True))
-        if len(owners) < n_subjects:
-            clash = [x for key, x in zip(keys, ids, strict=True) if owners[key] != x][:1]
-            is_matched = any(owners.keys() <= lookup.keys() for lookup in lookups.values())
-            if not shared and (attempt == 0 or (is_matched and 8 * len(owners) > n_subjects > 8)):
-                shared = [clash[0], owners[keys[ids.index(clash[0])]]]
-            continue
-        for column, lookup in lookups.items():
-            match = _Match(column, [lookup.get(key, []) for key in keys])
-            if match.found > (best[column].found if column in best else 0):
-                best[column] = match
-        if id_column in best and best[id_column].found == len(ids):
-            break
-    if shared and not any(2 * match.found > len(ids) for match in best.values()):
-        raise InputError(
-            f"{shared[0]} and {shared[1]} have the same id, but are not named as runs of one scan. "
-            "Narrow the pattern to one kind of file, name runs with run-1 and run-2, or, if they "
-            "are visits, name the table's visit_column (--visit-column)."
-        )
-    return _agreeing(list(best.values()), ids, table, id_column)
-
-
-def _could_be_ids(column: str, cells: list[str], n_subjects: int, table: pd.DataFrame) -> bool:
-    if _is_unnamed(column) and all(cell.isdigit() for cell in cells):
-        return len(table) == n_subjects  # otherwise they are row numbers that match by chance
-    is_measured = sum(bool(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", x)) for x in cells[:20]) > 10
-    return (2 * len(set(cells)) >= n_subjects and not is_measured) or _is_named_as_id(column)
-
-
-def _is_unnamed(column: str) -> bool:
-    return column == _INDEX or column.startswith("Unnamed: ")
-
-
-def _is_named_as_id(column: str) -> bool:
-    return role(column) == "subject" or bool(
-        re.search(r"(?<![A-Za-z])(ID|id)$|[a-z]I[Dd]$", column)
-    )
-
-
-def _lookup(cells: list[str], suffixes: list[str] | None) -> dict[str, list[int]]:
-    """The rows of each id, and of each id followed by its visit, as in 01_before."""
-    rows = defaultdict(list)
-    for row, cell in enumerate(cells):
-        if key := id_key(cell):
-            rows[key].append(row)
-            if suffixes and suffixes[row]:
-                rows[key + id_key(suffixes[row])].append(row)
-    return rows
-
-
-def _agreeing(
-    matches: list[_Match], ids: Sequence[str], table: pd.DataFrame, id_column: str | None
-) -> list[_Match]:
-    if id_column:
-        return matches or [_Match(id_column, [[] for _ in ids])]
-    rivals = [
-        match
-        for match in matches
-        if match.found == len(ids)
-        or (_is_named_as_id(match.column) and 2 * match.found >= len(ids))
-    ]
-    rivals = [x for x in rivals if not _is_unnamed(x.column)] or rivals
-    rivals = (
-        rivals or [x for x in matches if 2 * x.found >= len(ids) and not _is_unnamed(x.column)][:1]
-    )
-    if not rivals:
-        raise InputError(
-            f"No column of the table matches the ids of the scans ({listing(ids, 3)}). Its columns "
-            f"are {listing(table.columns)}. Add participant_id, or name the id_column "
-            "(--id-column)."
-        )
-    rivals.sort(
-        key=lambda x: (-x.found, role(x.column) != "subject", not _is_named_as_id(x.column))
-    )
-    for other in rivals[1:]:
-        if any(a and b and a != b for a, b in zip(rivals[0].rows, other.rows, strict=True)):
-            raise InputError(
-                f"Both {rivals[0].column!r} and {other.column!r} match the ids of the scans, but "
-                "they pair them with different rows. Choose one as id_column (--id-column)."
-            )
-    return rivals
 
 
 def _single_rows(

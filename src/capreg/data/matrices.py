@@ -26,11 +26,13 @@ def check_matrices(
     owned: bool,
     workers: Workers,
     problems: Problems = None,
+    finest: float = EXACT,
 ) -> tuple[Floats, float]:
     """Return (n, p, p) float64 covariances and their precision, or refuse them.
 
     A region that is missing in a matrix becomes a row and column of zeros. `matrices` is
-    changed only if it is `owned`, and otherwise copied only if it must change.
+    changed only if it is `owned`, and otherwise copied only if it must change. `finest` is a
+    rounding that the matrices are known to have, whatever their digits show.
     """
     diagonals = np.ascontiguousarray(np.einsum("ijj->ij", matrices))
     suspect = _unlike_covariances(matrices, diagonals)
@@ -48,6 +50,7 @@ def check_matrices(
     else:
         precision = _precision(matrices, diagonals)
 
+    precision = max(precision, finest)
     faults = _find_faults(matrices, diagonals, precision, workers)
     if not faults.any():
         return matrices, precision
@@ -62,6 +65,12 @@ def check_matrices(
         names = listing(map(name, np.flatnonzero(faults == fault).tolist()))
         complain(problems, f"The matrices of {names} {advice[fault]}.")
     return np.where(faults[:, None, None] > 0, 0.0, matrices), precision
+
+
+def stored_precision(matrix: Floats) -> float:
+    """The rounding of one matrix as it was read, before averaging hides it."""
+    matrices = np.nan_to_num(np.array([matrix], np.float64), posinf=0, neginf=0)
+    return _repair(matrices, fisher_z=False, blank=not matrices[0].trace() > 0)
 
 
 def _unlike_covariances(matrices: Floats, diagonals: Floats) -> str | None:

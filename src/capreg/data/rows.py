@@ -70,8 +70,8 @@ class Rows:
                 if (spans > 1).any():
                     who = listing(self.index.get_level_values(0)[spans > 1].unique())
                     raise InputError(f"A subject's scans must share one cluster, unlike {who}.")
-            elif within and self.index.nlevels == 1 and self.index.dtype.kind == "i":
-                persons = clusters  # with no ids, only the cluster can say who is who
+            elif within:
+                persons = clusters  # no id repeats, so only the cluster can say who is who
         if within and persons is None:
             raise InputError(
                 "within needs subjects with two or more scans, and there are none. Mark visits in "

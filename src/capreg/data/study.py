@@ -87,7 +87,8 @@ class Study:
         if self.clusters is not None:
             lines.append(f"Scans are grouped in {count(int(self.clusters.max()) + 1, 'cluster')}.")
         if self.within:
-            lines.append("Effects are of change within a subject.")
+            unit = "subject" if self.subjects.nlevels > 1 else "cluster"
+            lines.append(f"Effects are of change within a {unit}.")
         left_out = defaultdict(list)
         for kind, name, reason in self.exclusions:
             cause = reason.partition(" in ")[0]

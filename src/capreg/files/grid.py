@@ -9,6 +9,7 @@ from capreg.files.cells import MISSING, decimal_mark, number, split, usual_width
 from capreg.files.labels import is_counter
 
 _BLANK = re.compile(r'[\s,;"]*')
+_COMMENT = re.compile(r'[\s"]*#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's #DIV/0!
 _WHOLE = re.compile(r"\d{1,9}")
 
 
@@ -27,7 +28,7 @@ class Grid:
 def find_grid(text: str) -> Grid:
     """Skip titles, comments and blank lines, and learn the delimiter and decimal mark."""
     rows = [(i, line) for i, line in enumerate(_lines(text), 1) if not _BLANK.fullmatch(line)]
-    body = [row for row in rows if not row[1].lstrip('" ').startswith("#") or "#N/A" in row[1][:5]]
+    body = [row for row in rows if not _COMMENT.match(row[1])]
     if not body:
         raise InputError("it holds no values.")
     sample = [line for _, line in body[len(body) // 2 :: max(1, len(body) // 6)]]
@@ -44,7 +45,8 @@ def find_grid(text: str) -> Grid:
     if _is_numeric_header(split(body[start][1], delimiter), cells, decimal):
         start += 1
     above = [line for i, line in rows if start == len(body) or i < body[start][0]]
-    header = next(filter(None, (_header(line, delimiter, width) for line in above[:-4:-1])), None)
+    headers = filter(None, (_header(line, delimiter, width) for line in above[:-4:-1]))
+    header = max(headers, key=lambda cells: len(set(cells)), default=None)  # names, over units
     is_title = not start or delimiter == " " or sum(map(bool, split(above[-1], delimiter))) < 4
     if header is None and not is_title:
         raise InputError(f"its header does not have the {width} cells that its rows have.")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-_SUBJECT = re.compile(r"(participant|subject|subj|sub|person|patient|srcsubject)(id|key)?|e?id")
+_SUBJECT = re.compile(r"(participant|subject|subj|sub|person|srcsubject)(id|key)?|(patient|e)?id")
 _VISIT = re.compile(r"(session|ses|visit|wave)(id)?|eventname")
 _RUN = re.compile(r"run(id)?")
 _TIME = re.compile(r"time(s|point|index)?|t|tr|volume|vol|frame|sample|subbrick|seconds")

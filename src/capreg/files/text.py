@@ -14,6 +14,7 @@ from capreg.files.labels import is_counter, label_key, role
 from capreg.files.numbers import parse_block
 from capreg.files.scan import Scan, TimeAxis
 
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 _TIME_PREFIX = re.compile(r"^(time(point)?|vol(ume)?|var|frame|tr|tp|[tvx])[ _]?", re.IGNORECASE)
 _REGION_WORDS = ("node", "node/volume", "region", "roi", "label", "parcel")
 _CONFOUNDS = {"framewise_displacement", "trans_x", "rot_x", "std_dvars", "a_comp_cor_00"}
@@ -29,7 +30,9 @@ def read_delimited(path: Path, id_column: str | None, visit_column: str | None) 
     named = {label_key(column): kind for column, kind in given if column}
     roles = [named.get(name) or role(name) for name in names]
     if "subject" in roles:
-        return _long_table(str(path), grid, roles)
+        first = split(grid.lines[0], grid.delimiter)[roles.index("subject") :][:1]
+        if not _FRACTION.fullmatch("".join(first)):  # Sub may be the subiculum
+            return _long_table(str(path), grid, roles)
     return [_one_scan(str(path), grid)]
 
 
