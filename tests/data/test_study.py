@@ -77,6 +77,13 @@ def test_levels_ignore_case_and_padding(sample):
     assert_array_equal(design.tested[:, 0], [0, 1] * 12)
 
 
+def test_a_categorical_keeps_its_order_and_its_values(sample):
+    table = sample.table.assign(dose=pd.Categorical([1, 2, 3] * 8, [3, 2, 1, 9]))
+    assert prepare(sample.cohort, table, "dose").design.terms == ("dose[T.2]", "dose[T.1]")
+    design = prepare(sample.cohort, table, "C(dose, contr.treatment(2))").design
+    assert_array_equal(design.tested[:3], [[0, 1], [0, 0], [1, 0]])
+
+
 def test_without_a_formula_every_other_column_is_tested(sample):
     design = prepare(sample.cohort, sample.table, adjust="site").design
     assert design.terms == ("age", "sex[T.M]")

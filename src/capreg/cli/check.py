@@ -7,8 +7,6 @@ import typer
 from capreg.cli import inputs
 from capreg.errors import InputError
 
-_Ignored = Annotated[str | None, typer.Option(hidden=True)]
-_IgnoredFlag = Annotated[bool | None, typer.Option(hidden=True)]
 
 
 def check(
@@ -29,20 +27,7 @@ def check(
     variable: inputs.Variable = None,
     subject_axis: inputs.SubjectAxis = None,
     n_jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
-    progress: _IgnoredFlag = None,
-    n_components: _Ignored = None,
-    max_components: _Ignored = None,
-    constraint: _Ignored = None,
-    orthogonality: _Ignored = None,
-    rank: _Ignored = None,
-    shrinkage: _Ignored = None,
-    method: _Ignored = None,
-    n_permutations: _Ignored = None,
-    seed: _Ignored = None,
-    out: _Ignored = None,
-    overwrite: _IgnoredFlag = None,
-) -> None:
-    """Show how the inputs of `capreg fit` are understood, and every problem. Fit nothing.
+    progress:     n_components:     max_components:     constraint:     orthogonality:     rank:     shrinkage:     method:     n_permutations:     seed:     out:     """Show how the inputs of `capreg fit` are understood, and every problem. Fit nothing.
 
     It takes the same arguments as `fit`, and exits with status 2 if there are problems.
     """
@@ -50,12 +35,12 @@ def check(
     from capreg.data.reading import read
     from capreg.files.messages import count
 
-    files, table = inputs.split_paths(paths)
+    table = paths[-1]
     problems: list[str] = []
     cohort = None
     try:
         cohort = read(
-            files,
+            inputs.split_paths(paths)[0],
             time_axis=time_axis,  # type: ignore[arg-type]
             n_samples=inputs.lengths(n_samples),
             fisher_z=fisher_z,

@@ -66,7 +66,8 @@ Standardize = Annotated[
 Missing = Annotated[
     str | None,
     _option(
-        "What to do about constant or missing regions. Unset drops the fewest that it can.",
+        "What to do about constant or missing regions. Unset drops regions that over 5% lack, "
+        "then the subjects still affected.",
         _FILES,
         metavar="drop-subjects|drop-regions|error",
     ),

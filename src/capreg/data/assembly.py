@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from capreg.files.scan import Scan, TimeAxis
 from capreg.parallel import Workers
 
 SAMPLE_SIZE = 12
+_BATCH_ENTRIES = 2**19
 _ROOM_TO_FIT = 1.5  # stacks' worth of memory: this one, and the least that a fit adds
 
 
@@ -93,7 +95,10 @@ def assemble(
         except InputError as error:
             return error
 
-    runs = workers.map(reduce, range(len(owners)), label="Reading")
+    # Handing over each scan alone would keep this thread competing with the readers.
+    size = max(1, min(8, _BATCH_ENTRIES // atlas.width**2))
+    batches = [range(len(owners))[i : i + size] for i in range(0, len(owners), size)]
+    runs = chain.from_iterable(workers.map(lambda x: [*map(reduce, x)], batches, label="Reading"))
     for run, owner in zip(runs, owners, strict=True):
         if isinstance(run, InputError):
             failures.append(str(run))

@@ -235,7 +235,7 @@ def _unpack(
         ids, data = list(data) if ids is None else ids, list(data.values())
         if data and all(isinstance(key, tuple) and len(key) == 2 for key in ids):
             ids, visits = zip(*ids, strict=True)
-    elif isinstance(data, str | pd.DataFrame) or not isinstance(data, Iterable):
+    elif isinstance(data, str | pd.DataFrame) or not np.iterable(data):
         raise InputError("Expected a list, dict or array of subjects. For files, use capreg.read.")
     elif not isinstance(data, np.ndarray):
         data = list(data)

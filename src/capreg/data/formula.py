@@ -82,7 +82,7 @@ def _parse(formula: str) -> tuple[Term, ...]:
     try:
         parsed = Formula(formula.strip().removeprefix("~"))
     except (FormulaicError, SyntaxError, ValueError, KeyError, AttributeError) as error:
-        reason = str(error).splitlines()[0].rstrip(".")
+        reason = str(error).splitlines()[0].partition(". ")[0].rstrip(".")
         raise InputError(f"Cannot understand the formula {formula!r}: {reason}.") from None
     if not isinstance(parsed, SimpleFormula):
         raise InputError(f"Write only the covariates, as in 'age * sex', not {formula!r}.")

@@ -112,7 +112,10 @@ class Cleaner:
         texts = as_texts(series)
         present = [cell for cell in dict.fromkeys(texts) if cell.casefold() not in self._missing]
         if isinstance(series.dtype, pd.CategoricalDtype) and not as_number:
-            return self._factor(name, texts, present, as_texts(series.cat.categories))
+            declared = series.cat.categories
+            factor = self._factor(name, texts, present, as_texts(declared))
+            original = dict(zip(as_texts(declared), declared.tolist(), strict=True))
+            return factor.rename_categories(original) if declared.dtype.kind in "iu" else factor
         parsed = self._parse(name, present)
         words = {cell for cell, value in parsed.items() if value is None}
         if words and not as_number and (as_factor or not _is_mostly_numbers(texts, parsed)):

@@ -131,6 +131,8 @@ def is_matrix(values: Floats) -> bool:
     """Whether an array is meant as a matrix: square, and near symmetric or triangular."""
     if values.shape[0] != values.shape[1] or len(values) < 2:
         return False
+    stride = 1 + len(values) // 32
+    values = values[::stride, ::stride]
     known = np.where(np.isfinite(values), values, 0).astype(np.float64)
     known /= np.abs(known).max() or 1
     if not np.tril(known, -1).any() or not np.triu(known, 1).any():

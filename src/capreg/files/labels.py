@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 _SUBJECT = re.compile(r"(participant|subject|subj|sub|person|srcsubject)(id|key)?|(patient|e)?id")
 _VISIT = re.compile(r"(session|ses|visit|wave)(id)?|eventname")
@@ -20,6 +21,7 @@ def label_key(label: object) -> str:
     return " ".join(str(label).strip().lstrip("#").casefold().split())
 
 
+@lru_cache(maxsize=4096)
 def role(name: object) -> str | None:
     """Say whether a column is named like a "subject", "visit", "run" or "time" column.
 

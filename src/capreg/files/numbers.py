@@ -49,11 +49,11 @@ def _parse_plain(lines: Sequence[str], width: int, delimiter: str, decimal: str)
     """
     if _LEADING_ZEROS.search(lines[0]):
         return None
-    ending = f"\n{_END_OF_ROW:.0e}\n"
-    column = (ending.join(lines) + ending).encode()
+    ending = f"{delimiter}{_END_OF_ROW:.0e}{delimiter}"
     try:
         values = pd.read_csv(
-            io.BytesIO(column.translate(bytes.maketrans(delimiter.encode(), b"\n"))),
+            io.BytesIO(ending.join([*lines, ""]).encode()),
+            lineterminator=delimiter,
             sep="\x1f",
             header=None,
             dtype=np.float64,
