@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from capreg.arrays import Bools, Floats
 from capreg.inference.sandwich import Estimates
-from capreg.inference.units import Units
+from capreg.inference.units import Units, stream
 from capreg.solver.components import Components
 from capreg.solver.covariates import Covariates
 from capreg.solver.groups import Groups
@@ -51,7 +51,7 @@ def bootstrap(
     components: Components, covariates: Covariates, units: Units, n_draws: int, seed: int, bca: bool
 ) -> Estimates:
     """Resample units at fixed directions. Intervals are percentile, or Efron's (1987) BCa."""
-    rng, estimates = np.random.default_rng(seed), components.coefficients
+    rng, estimates = stream(seed), components.coefficients
     size = max(1, _BATCH_ENTRIES // (components.variances.size * estimates.shape[1]))
     batches = []
     for first in range(0, n_draws, size):
@@ -65,9 +65,7 @@ def bootstrap(
         bias = ndtri(_share_below(draws, estimates))
         acceleration = _acceleration(components, covariates, units)
     shifted = bias + ndtri(_TAILS)[:, None, None]
-    levels = np.broadcast_to(
-        ndtr(bias + shifted / (1 - acceleration * shifted)), (2, *estimates.shape)
-    )
+    levels = ndtr(bias + shifted / (1 - acceleration * shifted))
     low, high = np.take_along_axis(draws, np.rint(levels * (len(draws) - 1)).astype(int), axis=0)
     # The p-value is the level at which the same kind of interval reaches zero.
     at_zero = ndtri(_share_below(draws, 0.0)) - bias

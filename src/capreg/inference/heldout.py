@@ -13,7 +13,7 @@ import numpy as np
 from capreg.arrays import Floats, Ints
 from capreg.inference import refits
 from capreg.inference.sandwich import Sandwich
-from capreg.inference.units import Units
+from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
 from capreg.solver.covariates import Covariates
 from capreg.solver.gamma import floored
@@ -82,7 +82,7 @@ def best_problem(problems: Sequence[Problem], units: Units, seed: int, workers: 
 
 
 def _deal(units: Units, seed: int) -> Ints:
-    rng = np.random.default_rng(seed)
+    rng = stream(seed)
     return np.array([units.folds(rng, N_FOLDS) for _ in range(N_SHUFFLES)])
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from capreg.arrays import Floats
-from capreg.inference.units import Units
+from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
 from capreg.solver.covariates import Designs
 from capreg.solver.problem import Problem
@@ -87,7 +87,7 @@ def _draw(
 ) -> Floats:
     """(size, problems) statistics for one batch of resampled designs."""
     scheme, seed, size = task
-    rng = np.random.default_rng(seed)
+    rng = stream(*seed)
     if scheme == "flip":
         signs = units.signs(rng, size)[:, None]
         return _depths(designs.with_tested(designs.tested * signs), searches)

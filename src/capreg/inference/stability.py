@@ -4,7 +4,7 @@ import numpy as np
 
 from capreg.arrays import Floats
 from capreg.inference import refits
-from capreg.inference.units import Units
+from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
 from capreg.solver.components import Components
 from capreg.solver.objective import lengths, unit
@@ -22,7 +22,7 @@ def bootstrap_patterns(
     workers: Workers,
 ) -> Floats:
     """(draws, k, p) patterns, each scaled to the length of the reported one."""
-    factors = units.bootstrap(np.random.default_rng(seed), n_draws)
+    factors = units.bootstrap(stream(seed), n_draws)
     patterns = _patterns(problem, components, factors, workers, "Bootstrap of patterns")
     return patterns * lengths(components.patterns)
 
@@ -31,7 +31,7 @@ def split_half(
     problem: Problem, components: Components, units: Units, seed: int, workers: Workers
 ) -> Floats:
     """(k,) median absolute cosines between the patterns of two halves of the sample."""
-    rng = np.random.default_rng(seed)
+    rng = stream(seed)
     halves = np.array([units.folds(rng, 2) for _ in range(_N_SPLITS)], float)
     factors = np.vstack([halves, 1 - halves])
     first, second = np.split(_patterns(problem, components, factors, workers, "Split halves"), 2)

@@ -10,6 +10,12 @@ from capreg.arrays import Floats, Ints
 from capreg.solver.groups import Groups
 
 
+def stream(seed: int, *purpose: int) -> Generator:
+    """Random numbers of our own. `default_rng(seed)` would repeat those of a user's simulation,
+    and could flip signs exactly by its simulated sex."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0xCA9, *purpose)))
+
+
 @dataclass(frozen=True)
 class Units:
     """Subjects, or the clusters (people, families) that hold several observations each."""

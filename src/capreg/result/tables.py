@@ -1,6 +1,7 @@
 """Label arrays of results."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,12 @@ Contrasts = Mapping[str, Mapping[str, float]]
 
 def component_index(count: int) -> pd.Index:
     """C1, C2 and so on."""
+    return _components(count).view()
+
+
+@cache
+def _components(count: int) -> pd.Index:
+    """Making an index of text costs as much as a step of a small search."""
     return pd.Index([f"C{number}" for number in range(1, count + 1)], name="component")
 
 

@@ -74,6 +74,12 @@ class Designs:
     adjusted: Floats  # (1, a, n)
     weights: Floats  # (b, 1, n)
     levels: Groups
+    is_reweighted: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the null model is just the pooled variance, which whitening has set to one."""
+        return not (self.is_reweighted or self.adjusted.size) and self.levels.codes is None
 
     def __len__(self) -> int:
         return len(self.tested)
@@ -99,13 +105,15 @@ class Designs:
 
     def reweighted(self, factors: Floats) -> "Designs":
         """One design for each row of (b, n) factors on the weights. Zero leaves a subject out."""
-        return replace(self, weights=_reweigh(self.weights, factors)).with_tested(self.tested)
+        return replace(
+            self, weights=_reweigh(self.weights, factors), is_reweighted=True
+        ).with_tested(self.tested)
 
     def astype(self, dtype: DTypeLike) -> "Designs":
         tested, adjusted, weights = (
             array.astype(dtype) for array in (self.tested, self.adjusted, self.weights)
         )
-        return Designs(tested, adjusted, weights, self.levels)
+        return replace(self, tested=tested, adjusted=adjusted, weights=weights)
 
     def _gram(self, columns: Floats) -> Floats:
         return (columns * self.weights) @ columns.mT + ridge(columns)

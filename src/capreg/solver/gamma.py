@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.solver.groups import Groups, ratio
 
 _MAX_STEPS = 60
@@ -29,6 +29,9 @@ class GammaFit(NamedTuple):
     precisions: Floats  # (b, m, n): exp(-η_i), the inverse of the fitted variance
     shares: Floats  # (b, m, n): w_i s_i exp(-η_i), which sum to one
 
+    def select(self, kept: Bools) -> "GammaFit":
+        return GammaFit(*(array[:, kept] for array in self))
+
 
 @dataclass(frozen=True)
 class GammaRegression:
@@ -38,22 +41,21 @@ class GammaRegression:
     weights: Floats  # (b, 1, n)
     levels: Groups
 
-    def fit(self, variances: Floats, start: Floats | None = None, rough: bool = False) -> GammaFit:
-        """Fit (b, m, n) variances by Newton's method, from (b, m, k) slopes if given."""
-        # The error left in η is about the square of the last step's largest change in it.
-        tolerance = 0.3 if rough else 1e-5
-        k = self.columns.shape[1]
+    def fit(
+        self, variances: Floats, start: Floats | None = None, tolerance: float = 1e-6
+    ) -> GammaFit:
+        """Fit (b, m, n) variances by Newton's method, from (b, m, k) slopes if given.
+
+        It stops after a step that moves no η_i by `tolerance`, whose square is the error left.
+        """
         weighted = self.weights * variances
-        slopes = np.zeros((*weighted.shape[:2], k), weighted.dtype) if start is None else start
-        linear = slopes @ self.columns if k else np.zeros_like(self.weights)
-        done = k == 0
+        if not self.columns.size:
+            return self._profile(weighted, weighted[..., :0], np.zeros_like(self.weights))
+        slopes = self._least_squares(variances) if start is None else start
+        linear = slopes @ self.columns
         for _ in range(_MAX_STEPS):
-            tilt = np.exp(np.minimum(-linear, _MAX_EXPONENT))
-            scales = ratio(self._level_weights, self.levels.sum(weighted * tilt))
-            precisions = tilt * self.levels.spread(scales)
-            shares = weighted * precisions
-            if done:
-                break
+            shares = weighted * np.exp(np.minimum(-linear, _MAX_EXPONENT))
+            shares *= self.levels.spread(self._scales(shares))
             descent = (shares - self.weights) @ self.columns.mT
             step = np.linalg.solve(self._information(shares), descent[..., None])[..., 0]
             change = step @ self.columns
@@ -63,10 +65,10 @@ class GammaRegression:
                 reach = np.abs(change).max(axis=-1, keepdims=True)
                 damping = np.minimum(1, ratio(np.log2(1 + reach), reach))
                 step, change = step * damping, change * damping
-            slopes, linear, done = slopes + step, linear + change, not longest > tolerance
-        log_scales = np.log(scales + np.finfo(scales.dtype).tiny)
-        value = np.vecdot(self.weights, linear) - np.vecdot(self._level_weights, log_scales)
-        return GammaFit(value, slopes, precisions, shares)
+            slopes, linear = slopes + step, linear + change
+            if not longest > tolerance:
+                break
+        return self._profile(weighted, slopes, linear)
 
     def curvature(self, fit: GammaFit, jacobian: Floats) -> Floats:
         """What refitting β takes from the Hessian of G, given the (b, m, n, r) Jacobian of s."""
@@ -78,6 +80,24 @@ class GammaRegression:
         by_slope = (centred * pulls) @ jacobian
         solved = np.linalg.solve(self._information(fit.shares), by_slope)
         return by_level @ by_level.mT + by_slope.mT @ solved
+
+    def _least_squares(self, variances: Floats) -> Floats:
+        """A start: slopes of log s, taking the columns as orthonormal. Zeros must not lead it."""
+        logs = np.log(variances / variances.mean(axis=-1, keepdims=True) + 0.01)
+        return (self.levels.centre(logs, self.weights) * self.weights) @ self.columns.mT
+
+    def _profile(self, weighted: Floats, slopes: Floats, linear: Floats) -> GammaFit:
+        """The fit with these slopes and the best intercepts."""
+        tilt = np.exp(np.minimum(-linear, _MAX_EXPONENT))
+        scales = self._scales(weighted * tilt)
+        precisions = tilt * self.levels.spread(scales)
+        log_scales = np.log(scales + np.finfo(scales.dtype).tiny)
+        value = np.vecdot(self.weights, linear) - np.vecdot(self._level_weights, log_scales)
+        return GammaFit(value, slopes, precisions, weighted * precisions)
+
+    def _scales(self, shares: Floats) -> Floats:
+        """exp(-intercept) of each level, which makes its shares sum to its weight."""
+        return ratio(self._level_weights, self.levels.sum(shares))
 
     def _information(self, shares: Floats) -> Floats:
         """The Hessian of G in the slopes, (b, m, k, k)."""

@@ -7,13 +7,16 @@ from scipy.linalg.lapack import dposv
 
 from capreg.arrays import Floats
 from capreg.solver.descent import repeats
-from capreg.solver.objective import Objective, lengths, unit
+from capreg.solver.objective import Objective, Point, lengths, unit
 
 _MAX_STEPS = 200
 _LARGEST_ANGLE = 0.5
-_LAST_ANGLE = 1e-5  # a step this short is taken unseen; the error left is far smaller
+_LAST_ANGLE = 1e-4  # a step this short is taken unseen; the error left is far smaller
 _FRESH_ANGLE = 0.02  # after shorter steps, the costly part of the Hessian is reused
-_FLAT = 1e-15
+_TRUSTED_ANGLE = 0.3  # within this, a step's predicted gain says where a start will end
+_MARGIN = 10  # a start is dropped if this many such gains would not put it in the lead
+_FLAT = 1e-14
+_STALLED = 1e-7  # rounding may stop the steps; with less than this left to gain, that is a minimum
 
 
 class Minimum(NamedTuple):
@@ -22,41 +25,46 @@ class Minimum(NamedTuple):
     converged: bool
 
 
-def minimise(objective: Objective, starts: Floats, slopes: Floats | None = None) -> Minimum:
-    """The lowest minimum reached from (m, r) starts, for a batch of one design."""
+def minimise(objective: Objective, starts: Floats, point: Point) -> Minimum:
+    """The lowest minimum reached from (m, r) starts, at which F is `point`, for one design."""
     best = Minimum(starts[0], np.inf, converged=False)
-    vectors, steps = starts, np.zeros_like(starts)
-    values, radii = np.full(len(starts), np.inf), np.full((len(starts), 1), _LARGEST_ANGLE)
-    combined = None
+    vectors = trials = starts
+    steps, angles = np.zeros_like(starts), np.full(len(starts), _LARGEST_ANGLE)
+    values, combined = point.value[0], None
     for _ in range(_MAX_STEPS):
-        trials = unit(vectors + steps)
-        point = objective(trials[None], slopes)
-        if combined is None or lengths(steps).max() > _FRESH_ANGLE:
+        if combined is None or angles.max() > _FRESH_ANGLE:
             combined = objective.stack.combine(point.contrast)
         hessians = objective.hessian(trials[None], point, combined)[0]
         newton = np.array([*map(_newton_step, hessians, point.gradient[0])])
-        gains, angles = -0.5 * np.vecdot(newton, point.gradient[0]), lengths(newton)
+        gains = -0.5 * np.vecdot(newton, point.gradient[0])
 
-        better = point.value[0] <= values + 1e-13
-        radii = np.where(better[:, None], np.minimum(2 * radii, _LARGEST_ANGLE), lengths(steps) / 4)
-        steps = np.where(better[:, None], newton, steps)
-        steps *= np.minimum(1, radii / (lengths(steps) + 1e-300))
+        # A step that raised F is taken back and cut to a quarter.
+        better = point.value[0] <= values + _FLAT
         vectors = np.where(better[:, None], trials, vectors)
         values = np.where(better, point.value[0], values)
+        steps = np.where(better[:, None], newton, steps)
+        limits = np.where(better, np.minimum(4 * angles, _LARGEST_ANGLE), angles / 4)
+        angles = np.minimum(lengths(steps)[:, 0], limits)
+        steps = unit(steps) * angles[:, None]
 
-        finished = better & ((angles[:, 0] < _LAST_ANGLE) | (gains < _FLAT))
-        for index in np.flatnonzero(finished):
-            if values[index] - gains[index] < best.value:
-                vector = unit(vectors[index] + steps[index])
-                best = Minimum(vector, float(values[index] - gains[index]), converged=True)
-        hopeless = (
-            better & (angles[:, 0] < 0.3) & (values - 10 * gains > min(values.min(), best.value))
-        )
+        settled = (angles < _LAST_ANGLE) & (gains < _STALLED)
+        finished = settled | (angles < _LAST_ANGLE**2) | (better & (gains < _FLAT))
+        leader = np.where(finished, values, np.inf).argmin()
+        if finished[leader] and values[leader] < best.value:
+            vector = unit(vectors[leader] + steps[leader])
+            gain = gains[leader]
+            value = values[leader] - (gain if gain < _STALLED else 0)
+            best = Minimum(vector, float(value), converged=bool(gain < _STALLED))
+        behind = values - _MARGIN * gains > min(values.min(), best.value)
+        hopeless = better & behind & (lengths(newton)[:, 0] < _TRUSTED_ANGLE)
         going = ~(finished | hopeless | repeats(vectors, values, cosine=0.99))
         if not going.any():
             return best
-        vectors, steps, values, radii = (array[going] for array in (vectors, steps, values, radii))
-        slopes, combined = point.slopes[:, going], combined[:, going]
+        vectors, steps, values, angles = (
+            array[going] for array in (vectors, steps, values, angles)
+        )
+        trials, combined = unit(vectors + steps), combined[:, going]
+        point = objective(trials[None], point.slopes[:, going])
     lowest = values.argmin()
     return best if best.value <= values[lowest] else Minimum(vectors[lowest], values[lowest], False)
 

@@ -3,7 +3,8 @@
     F(u) = G(u; adjusted and tested) - G(u; adjusted),
     ∇F = 2 Σ w_i [exp(-η_i) - exp(-η0_i)] S_i u.
 
-Under the mean and identity constraints the second G is log u'u instead, which is zero here.
+With nothing to adjust for, and under the mean and identity constraints, the second G is
+log γ'Hγ = log u'u, which is zero on the sphere.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.solver.covariates import Designs
 from capreg.solver.gamma import GammaFit, floored
 from capreg.solver.stack import Stack
@@ -25,12 +26,20 @@ class Point(NamedTuple):
     images: Floats  # (b, m, n, r): S_i u
     contrast: Floats  # (b, m, n): the factor of S_i u in the gradient
     full: GammaFit
-    null: GammaFit
+    null: GammaFit | None
 
     @property
     def slopes(self) -> Floats:
         """Those of both regressions, side by side: a start for evaluations nearby."""
+        if self.null is None:
+            return self.full.slopes
         return np.concatenate([self.full.slopes, self.null.slopes], axis=-1)
+
+    def select(self, kept: Bools) -> "Point":
+        """The same at some of the m vectors."""
+        value, gradient, images, contrast = (array[:, kept] for array in self[:4])
+        null = None if self.null is None else self.null.select(kept)
+        return Point(value, gradient, images, contrast, self.full.select(kept), null)
 
 
 @dataclass(frozen=True)
@@ -48,10 +57,11 @@ class Objective:
         variances = floored((images @ vectors[..., None])[..., 0])
         k = self.designs.full.columns.shape[1]
         starts = (None, None) if slopes is None else (slopes[..., :k], slopes[..., k:])
-        full = self.designs.full.fit(variances, starts[0], rough)
-        null = self.designs.null.fit(variances, starts[1], rough)
-        value, precisions = full.value, full.precisions
-        if self.pooled:
+        tolerance = 0.3 if rough else 1e-3
+        full = self.designs.full.fit(variances, starts[0], tolerance)
+        value, precisions, null = full.value, full.precisions, None
+        if self.pooled and not self.designs.is_plain:
+            null = self.designs.null.fit(variances, starts[1], tolerance)
             value, precisions = value - null.value, precisions - null.precisions
         contrast = 2 * self.designs.weights * precisions
         gradient = (contrast[..., None, :] @ images)[..., 0, :]
@@ -64,7 +74,7 @@ class Objective:
         `combined` is `stack.combine(point.contrast)`, which a caller may reuse from nearby.
         """
         hessian = combined - 4 * self.designs.full.curvature(point.full, point.images)
-        if self.pooled:
+        if point.null:
             hessian += 4 * self.designs.null.curvature(point.null, point.images)
         else:
             hessian -= 2 * np.eye(self.stack.size)

@@ -40,17 +40,18 @@ class Searcher:
         objective = self._objective(designs, earlier[None])
         moments = self.moments(designs) if moments is None else moments
         vectors = spectral_starts(objective, moments, depth=2)
-        point = objective(vectors, rough=True)
-        values = point.value
+        point = objective(vectors)
+        values = point.value[0]
         # Only the pooled F is zero at no effect, so only it says how far behind a start is.
         behind = self.pooled & (values > _FAR_BEHIND * values.min()) & (values > values.min())
-        going = ~(behind | repeats(vectors, values))
-        if going.sum() <= _FINALISTS:
-            return minimise(objective, vectors[going], point.slopes[going][None])
-        schedule = np.minimum(_THOROUGH, going.sum()).tolist()
-        vectors, values = descend(objective, vectors, point, schedule)
-        count = min(_FINALISTS, np.count_nonzero(~repeats(vectors, values)))
-        return minimise(objective, vectors[0, ranking(vectors, values)[0, :count]])
+        going = ~(behind | repeats(vectors[0], values))
+        vectors, point = vectors[:, going], point.select(going)
+        if going.sum() > _FINALISTS:
+            vectors, values = descend(objective, vectors, point, _THOROUGH)
+            count = min(_FINALISTS, int((~repeats(vectors, values)).sum()))
+            vectors = vectors[:, ranking(vectors, values)[0, :count]]
+            point = objective(vectors)
+        return minimise(objective, vectors[0], point)
 
     def quick(
         self, designs: Designs, earlier: Floats, budget: tuple[int, ...]

@@ -36,11 +36,10 @@ class Stack:
         n, p, _ = self.matrices.shape
         flat = vectors.reshape(-1, self.size)
         full = flat if self.basis is None else flat @ self.basis.T
-        images = np.empty((len(flat), n * p), self.matrices.dtype)
+        images = np.empty((len(flat), n, p), self.matrices.dtype)
 
         def multiply(part: slice) -> None:
-            rows = self.matrices[part].reshape(-1, p)
-            np.matmul(full, rows.T, out=images[:, part.start * p : part.stop * p])
+            np.matmul(full, self.matrices[part], out=images[:, part].swapaxes(0, 1))
 
         self.workers.split(multiply, self._parts())
         if self.basis is not None:
