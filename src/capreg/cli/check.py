@@ -8,7 +8,6 @@ from capreg.cli import inputs
 from capreg.errors import InputError
 
 
-
 def check(
     paths: inputs.Paths,
     formula: inputs.Formula = None,
@@ -27,7 +26,9 @@ def check(
     variable: inputs.Variable = None,
     subject_axis: inputs.SubjectAxis = None,
     n_jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
-    progress:     n_components:     max_components:     constraint:     orthogonality:     rank:     shrinkage:     method:     n_permutations:     seed:     out:     """Show how the inputs of `capreg fit` are understood, and every problem. Fit nothing.
+    progress: Annotated[bool | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Show how the inputs of `capreg fit` are understood, and every problem. Fit nothing.
 
     It takes the same arguments as `fit`, and exits with status 2 if there are problems.
     """
@@ -35,7 +36,6 @@ def check(
     from capreg.data.reading import read
     from capreg.files.messages import count
 
-    table = paths[-1]
     problems: list[str] = []
     cohort = None
     try:
@@ -56,7 +56,7 @@ def check(
         problems.append(str(error))
     lines = diagnose(
         cohort,
-        table,
+        paths[-1],
         problems,
         formula=formula,
         adjust=adjust,
