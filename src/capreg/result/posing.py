@@ -7,9 +7,12 @@ import numpy as np
 from capreg.arrays import Bools
 from capreg.data.study import Study
 from capreg.errors import InputError
+from capreg.files.messages import count
 from capreg.inference.units import Units
 from capreg.parallel import Workers
 from capreg.result.options import Options
+from capreg.solver import flury
+from capreg.solver.common import CommonProblem
 from capreg.solver.covariates import Covariates
 from capreg.solver.degenerate import refusal
 from capreg.solver.groups import Groups
@@ -43,14 +46,20 @@ def pose(study: Study, options: Options, workers: Workers) -> list[Problem]:
             f"adjust and within need the pooled constraint, not {options.constraint!r}. Leave "
             "constraint at its default, or move the adjusted terms into the formula."
         )
+    common = options.method == "common"
+    if common and options.shrinkage:
+        raise InputError(
+            'shrinkage does not apply to method="common": it moves no eigenvector, and singular '
+            "matrices are shrunk without it. Leave it out, or use rank."
+        )
     covariates = covariates_of(study)
     pooled = Stack(study.covariances, workers=workers).combine(covariates.weights)
-    span = Span.of(pooled, study.precision, options.rank)
+    span = Span.of(pooled, study.precision, options.rank or (flury.MAX_RANK if common else None))
     n_free = np.inf if study.n_samples is None else (study.n_samples - 1).sum()
     crowded = _CROWDED * span.rank > n_free
     if crowded and options.rank is None and not options.shrinkage:
         span, crowded = Span.of(pooled, study.precision, max(1, int(n_free) // _ROOMY)), False
-    plain = Problem(
+    plain = (CommonProblem if common else Problem)(
         study.covariances,
         covariates,
         pooled,
@@ -81,6 +90,8 @@ def describe_space(problem: Problem, options: Options) -> list[str]:
         )
     if span.rank < span.n_real:
         why = "" if options.rank else " There are too few time points to search them all."
+        if why and isinstance(problem, CommonProblem) and span.rank == flury.MAX_RANK:
+            why = " More would be slow, but `rank` can ask for them."
         notes.append(
             f"The search used the leading {span.rank} of {span.n_real} dimensions, which hold "
             f"{span.variance_kept:.1%} of the variance.{why}"
@@ -88,6 +99,23 @@ def describe_space(problem: Problem, options: Options) -> list[str]:
     if options.shrinkage:
         how = ", chosen on held-out subjects" if options.shrinkage == "cv" else ""
         notes.append(f"The search used a shrinkage of {problem.shrinkage:g}{how}.")
+    if isinstance(problem, CommonProblem):
+        notes.append(f"CAP-C chose among {count(span.rank, 'common principal component')}.")
+        notes += describe_axes(problem.axes)
+    return notes
+
+
+def describe_axes(axes: flury.Axes) -> list[str]:
+    """Sentences on anything unusual in how common principal components were found."""
+    notes = []
+    if axes.n_singular:
+        notes.append(
+            f"The matrix is singular in {count(axes.n_singular, 'scan')}, so the common components "
+            f"are those of matrices shrunk by {flury.SHRINKAGE:g} towards a multiple of the "
+            "identity. Scores and effects use the matrices as given."
+        )
+    if not axes.converged:
+        notes.append("The common components did not converge. Reduce the dimensions with `rank`.")
     return notes
 
 
