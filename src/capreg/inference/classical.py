@@ -4,26 +4,30 @@ They hold the direction fixed although it was chosen to fit the covariates, so t
 noise. Each returns components × terms, for the intercept, the tested and the adjusted terms.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
-from capreg.arrays import Bools, Floats
+from capreg.arrays import Floats, Ints
 from capreg.inference.sandwich import Estimates
 from capreg.inference.units import Units, stream
 from capreg.solver.components import Components
 from capreg.solver.covariates import Covariates
-from capreg.solver.groups import Groups
 
 _TAILS = np.array([0.025, 0.975])
+_JACKKNIFE_GROUPS = 1000  # larger samples leave out several units at a time
 _ANCHOR = 1e7
 _BATCH_ENTRIES = 5_000_000
 
 
 def asymptotic(components: Components, covariates: Covariates, n_samples: float) -> Estimates:
     """The normal approximation, with variance 2 (Σ T_i x_i x_i')⁻¹. `n_samples` is ΣT."""
-    errors = np.sqrt(2 / n_samples * np.square(_influence(covariates)) @ covariates.weights)
+    root = np.sqrt(covariates.weights)
+    design = np.column_stack([np.ones_like(root), covariates.tested, covariates.adjusted])
+    triangle = np.linalg.qr(design * root[:, None], mode="r")
+    errors = np.sqrt(2 / n_samples) * np.linalg.norm(np.linalg.inv(triangle), axis=1)
     estimates = components.coefficients
     return Estimates.wald(estimates, np.broadcast_to(errors, estimates.shape))
 
@@ -35,7 +39,7 @@ def likelihood_ratios(components: Components, covariates: Covariates, n_samples:
 
     def fitted_mean(columns: Floats) -> Floats:
         model = Covariates(columns, columns[:, :0], weights)
-        return model.designs.full.fit(variances[None]).value[0]
+        return model.regression.fit(variances[None]).value[0]
 
     reduced = [fitted_mean(np.delete(columns, j, axis=1)) for j in range(columns.shape[1])]
     losses = np.column_stack([_through_origin(variances, columns, weights), *reduced])
@@ -52,18 +56,16 @@ def bootstrap(
 ) -> Estimates:
     """Resample units at fixed directions. Intervals are percentile, or Efron's (1987) BCa."""
     rng, estimates = stream(seed), components.coefficients
-    size = max(1, _BATCH_ENTRIES // (components.variances.size * estimates.shape[1]))
-    batches = []
-    for first in range(0, n_draws, size):
-        factors = units.bootstrap(rng, min(size, n_draws - first))
-        batches.append(
-            covariates.coefficients(components.variances, factors)[_full_rank(covariates, factors)]
-        )
-    draws = np.sort(np.vstack(batches), axis=0)
+    refit = partial(_refit, components, covariates)
+    draws = np.sort(refit(n_draws, lambda rows: units.bootstrap(rng, len(rows))), axis=0)
     bias = acceleration = np.zeros_like(estimates)
     if bca:
+        n_groups = min(units.count, _JACKKNIFE_GROUPS)
+        groups = units.folds(rng, n_groups)
+        jackknife = refit(n_groups, lambda rows: 1.0 * (groups != rows[:, None]))
+        pulls = jackknife.mean(axis=0) - jackknife
+        acceleration = (pulls**3).sum(axis=0) / (6 * (pulls**2).sum(axis=0) ** 1.5)
         bias = ndtri(_share_below(draws, estimates))
-        acceleration = _acceleration(components, covariates, units)
     shifted = bias + ndtri(_TAILS)[:, None, None]
     levels = ndtr(bias + shifted / (1 - acceleration * shifted))
     low, high = np.take_along_axis(draws, np.rint(levels * (len(draws) - 1)).astype(int), axis=0)
@@ -77,32 +79,19 @@ def _share_below(draws: Floats, value: Floats | float) -> Floats:
     return ((draws < value).sum(axis=0) + 1) / (len(draws) + 2)
 
 
-def _full_rank(covariates: Covariates, factors: Floats) -> Bools:
-    """Which draws can estimate every term. One that misses a rare level cannot."""
-    weights = (covariates.weights * factors)[:, None]
-    columns = covariates.levels.centre(covariates.designs.full.columns, weights)
-    return np.linalg.eigvalsh((columns * weights) @ columns.mT)[:, 0] > 1e-9
-
-
-def _influence(covariates: Covariates) -> Floats:
-    """(X'WX)⁻¹X', terms × n, for the design with its intercept."""
-    root = np.sqrt(covariates.weights)
-    design = np.column_stack([np.ones_like(root), covariates.tested, covariates.adjusted])
-    basis, triangle = np.linalg.qr(design * root[:, None])
-    return np.linalg.solve(triangle, basis.T) / root
-
-
-def _acceleration(components: Components, covariates: Covariates, units: Units) -> Floats:
-    """BCa's skewness term, from each unit's first-order influence on each coefficient."""
-    shares = covariates.designs.full.fit(components.variances[None]).shares[0]
-    pulls = np.array(
-        [
-            _influence(replace(covariates, weights=row)) * (row - covariates.weights)
-            for row in shares
-        ]
-    )
-    pulls = units.sum(pulls)
-    return (pulls**3).sum(axis=-1) / (6 * np.square(pulls).sum(axis=-1) ** 1.5)
+def _refit(
+    components: Components, covariates: Covariates, count: int, factors_of: Callable[[Ints], Floats]
+) -> Floats:
+    """Coefficients under `count` reweightings, less any that miss a level and so lose a term."""
+    size = max(1, _BATCH_ENTRIES // (components.variances.size * components.coefficients.shape[1]))
+    batches = []
+    for first in range(0, count, size):
+        factors = factors_of(np.arange(first, min(first + size, count)))
+        weights = (covariates.weights * factors)[:, None]
+        columns = covariates.levels.centre(covariates.regression.columns, weights)
+        full_rank = np.linalg.eigvalsh((columns * weights) @ columns.mT)[:, 0] > 1e-9
+        batches.append(covariates.coefficients(components.variances, factors)[full_rank])
+    return np.vstack(batches)
 
 
 def _through_origin(variances: Floats, columns: Floats, weights: Floats) -> Floats:
@@ -112,7 +101,7 @@ def _through_origin(variances: Floats, columns: Floats, weights: Floats) -> Floa
     """
     anchored = np.vstack([columns, np.zeros(columns.shape[1])])
     heavy = np.append(weights, _ANCHOR) / (1 + _ANCHOR)
-    model = Covariates(anchored, anchored[:, :0], heavy, Groups())
+    model = Covariates(anchored, anchored[:, :0], heavy)
     slopes = model.coefficients(np.hstack([variances, np.ones((len(variances), 1))]))[0, :, 1:]
     linear = slopes @ columns.T
     return (linear + variances * np.exp(-linear)) @ weights - 1

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.inference.units import Units
 from capreg.solver.covariates import Covariates
 from capreg.solver.gamma import GammaRegression, floored
 from capreg.solver.objective import unit
 
 _NEGLIGIBLE = 1e-8
+_JUST_OVER_ONE = 1 + 1e-10  # so that a leverage of one divides by something
 
 
 class Estimates(NamedTuple):
@@ -38,9 +39,18 @@ class Estimates(NamedTuple):
         return cls(estimate, std_error, estimate - half, estimate + half, p_value)
 
 
+class _Basis(NamedTuple):
+    rows: Floats  # (k, n): orthonormal, spanning the weighted design
+    to_slopes: Floats  # (q, k): from coordinates on those rows to the tested slopes
+    identified: Floats  # (j, q): spans the contrasts, of scaled columns, that can be estimated
+
+
 @dataclass(frozen=True)
 class Sandwich:
-    """The regression of (m, n) variances on a design whose columns may be empty or collinear."""
+    """The regression of (m, n) variances on a design whose columns may be empty or collinear.
+
+    Levels must lie within clusters, so that they leave with them.
+    """
 
     variances: Floats
     covariates: Covariates
@@ -48,73 +58,66 @@ class Sandwich:
 
     def contrasts(self, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
         """Estimates, errors and degrees of freedom, each (m, c), of (c, q) tested contrasts."""
-        basis, to_slopes, identified = self._design
         slopes, residuals = self._fit
-        loadings = contrasts @ to_slopes  # (c, k)
-        pulls = self._leave_out(loadings)  # (c, n)
+        loadings = contrasts @ self._basis.to_slopes
+        pulls = self._leave_out(loadings)
         errors = np.linalg.norm(self.units.sum(residuals[:, None] * pulls), axis=-1)
-
-        own = self.units.sum(pulls**2)  # (c, units)
-        shared = self.units.sum(pulls[:, None] * basis)  # (c, k, units)
-        overlap = np.square(shared).sum(axis=1)
-        squares = (own * (own - 2 * overlap)).sum(axis=-1) + np.square(shared @ shared.mT).sum(
-            (1, 2)
-        )
-        df = np.square((own - overlap).sum(axis=-1)) / np.maximum(squares, np.finfo(float).tiny)
-
         # A contrast that rests on a single unit has no error to estimate.
-        supported = own.sum(axis=-1) < 1e6 * np.square(loadings).sum(axis=-1)
-        usable = np.where(supported & self._within(contrasts, identified), 1, np.nan)
-        return slopes @ loadings.T * usable, errors * usable, np.tile(df * usable, (len(slopes), 1))
+        supported = np.square(pulls).sum(axis=-1) < 1e6 * np.square(loadings).sum(axis=-1)
+        usable = np.where(supported & self._is_identified(contrasts), 1, np.nan)
+        df = np.broadcast_to(self._degrees_of_freedom(pulls), errors.shape)
+        return slopes @ loadings.T * usable, errors * usable, df * usable
 
     @cached_property
-    def _design(self) -> tuple[Floats, Floats, Floats]:
-        """An orthonormal (k, n) basis of the weighted design, the (q, k) map from its coordinates
-        to the tested slopes, and (j, q) rows that span the contrasts that can be estimated."""
+    def _basis(self) -> _Basis:
         weights, levels = self.covariates.weights, self.covariates.levels
         adjusted, tested = (
-            levels.centre(columns.T, weights[None]) * np.sqrt(weights)
+            levels.centre(columns.T, weights[None]) * np.sqrt(weights) / _ranges(columns)[:, None]
             for columns in (self.covariates.adjusted, self.covariates.tested)
         )
-        scales = _sizes(self.covariates.adjusted)
-        _, singular, rows = np.linalg.svd(adjusted / scales[:, None], full_matrices=False)
+        _, singular, rows = np.linalg.svd(adjusted, full_matrices=False)
         nuisance = rows[singular > _NEGLIGIBLE]
-        tested = (tested - tested @ nuisance.T @ nuisance) / self._scales[:, None]
+        if levels.codes is None:  # the common intercept has leverage like any other column
+            nuisance = np.vstack([np.sqrt(weights), nuisance])
+        tested -= tested @ nuisance.T @ nuisance
         left, singular, rows = np.linalg.svd(tested, full_matrices=False)
         real = singular > _NEGLIGIBLE
-        to_slopes = left[:, real] / singular[real] / self._scales[:, None]
-        padding = np.zeros((len(tested), len(nuisance)))
-        return np.vstack([nuisance, rows[real]]), np.hstack([padding, to_slopes]), left[:, real].T
-
-    @cached_property
-    def _scales(self) -> Floats:
-        return _sizes(self.covariates.tested)
-
-    def _within(self, contrasts: Floats, identified: Floats) -> Floats:
-        scaled = unit(contrasts / self._scales)
-        return np.square(scaled @ identified.T).sum(axis=-1) > 1 - _NEGLIGIBLE
+        to_slopes = left[:, real] / singular[real] / _ranges(self.covariates.tested)[:, None]
+        padded = np.pad(to_slopes, [(0, 0), (len(nuisance), 0)])
+        return _Basis(np.vstack([nuisance, rows[real]]), padded, left[:, real].T)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:
         """(m, k) slopes on the basis, and (m, n) weighted Pearson residuals."""
         weights, root = self.covariates.weights, np.sqrt(self.covariates.weights)
-        columns = self._design[0] / root
+        columns = self._basis.rows / root
         regression = GammaRegression(columns[None], weights[None, None], self.covariates.levels)
         fit = regression.fit(floored(self.variances)[None])
         return fit.slopes[0], (fit.shares[0] - weights) / root
 
+    def _is_identified(self, contrasts: Floats) -> Bools:
+        scaled = unit(contrasts / _ranges(self.covariates.tested))
+        return np.square(scaled @ self._basis.identified.T).sum(axis=-1) > 1 - _NEGLIGIBLE
+
     def _leave_out(self, loadings: Floats) -> Floats:
         """(c, n): how far each residual moves each contrast when its unit is left out."""
-        basis = self._design[0]
+        rows = self._basis.rows
         if self.units.clusters is None:
-            return loadings @ basis / (1 + _NEGLIGIBLE**1.5 - np.square(basis).sum(axis=0))
-        leverage = np.stack([self.units.sum(row * basis) for row in basis]).T  # (units, k, k)
-        remaining = (1 + _NEGLIGIBLE**1.5) * np.eye(len(basis)) - leverage
-        solved = np.linalg.solve(remaining, loadings.T[None])[self.units.clusters.codes]
-        return np.einsum("nkc,kn->cn", solved, basis)
+            return loadings @ rows / (_JUST_OVER_ONE - np.square(rows).sum(axis=0))
+        leverage = np.stack([self.units.sum(row * rows) for row in rows]).T  # (units, k, k)
+        solved = np.linalg.solve(_JUST_OVER_ONE * np.eye(len(rows)) - leverage, loadings.T[None])
+        return np.einsum("nkc,kn->cn", solved[self.units.clusters.codes], rows)
+
+    def _degrees_of_freedom(self, pulls: Floats) -> Floats:
+        """(tr Ω)² / tr Ω², for the units × units covariance Ω = diag(own) - shared'shared."""
+        own = self.units.sum(pulls**2)  # (c, units)
+        shared = self.units.sum(pulls[:, None] * self._basis.rows)  # (c, k, units)
+        overlap = np.square(shared).sum(axis=1)
+        squares = np.vecdot(own, own - 2 * overlap) + np.square(shared @ shared.mT).sum(axis=(1, 2))
+        return np.square((own - overlap).sum(axis=-1)) / np.where(squares > 0, squares, np.nan)
 
 
-def _sizes(columns: Floats) -> Floats:
+def _ranges(columns: Floats) -> Floats:
     """The range of each of (n, k) columns, or 1 for a constant one."""
     ranges = np.ptp(columns, axis=0)
     return np.where(ranges > 0, ranges, 1)

@@ -26,10 +26,23 @@ class Covariates:
 
     @cached_property
     def designs(self) -> "Designs":
-        """This design as a batch of one."""
-        columns, _ = self._orthonormal
-        a = self.adjusted.shape[1]
-        return Designs(columns[None, a:], columns[None, :a], self.weights[None, None], self.levels)
+        """This design as a batch of one, for the search.
+
+        An adjusted factor becomes levels, whose intercepts cost far less than its columns.
+        """
+        factor = _longest_factor(self.adjusted) if self.levels.codes is None else slice(0)
+        if (dummies := self.adjusted[:, factor]).shape[1] > 1:
+            levels = Groups.of((dummies @ np.arange(1, dummies.shape[1] + 1)).astype(int))
+            return replace(
+                self, adjusted=np.delete(self.adjusted, factor, 1), levels=levels
+            ).designs
+        columns, a = self._orthonormal[0][None], self.adjusted.shape[1]
+        return Designs(columns[:, a:], columns[:, :a], self.weights[None, None], self.levels)
+
+    @cached_property
+    def regression(self) -> GammaRegression:
+        """The regression on every column, made orthonormal."""
+        return GammaRegression(self._orthonormal[0][None], self.weights[None, None], self.levels)
 
     def select(self, kept: Ints) -> "Covariates":
         """The design of some subjects."""
@@ -42,7 +55,7 @@ class Covariates:
         Returns (b, m, 1 + q + a): the intercept, then the tested and the adjusted terms. With
         several levels, the intercept is their weighted mean.
         """
-        regression = self.designs.full
+        regression = self.regression
         if factors is not None:
             regression = replace(regression, weights=_reweigh(regression.weights, factors))
         fit = regression.fit(variances[None])
@@ -117,6 +130,19 @@ class Designs:
 
     def _gram(self, columns: Floats) -> Floats:
         return (columns * self.weights) @ columns.mT + ridge(columns)
+
+
+def _longest_factor(columns: Floats) -> slice:
+    """The longest run of 0/1 columns in which no row has two ones."""
+    longest, first = slice(0, 0), 0
+    for index, column in enumerate(columns.T):
+        if not ((column == 0) | (column == 1)).all():
+            first = index + 1
+        elif (column @ columns[:, first:index]).any():
+            first = index
+        if index + 1 - first > longest.stop - longest.start:
+            longest = slice(first, index + 1)
+    return longest
 
 
 def _reweigh(weights: Floats, factors: Floats) -> Floats:

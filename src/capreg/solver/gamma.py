@@ -57,13 +57,13 @@ class GammaRegression:
             shares = weighted * np.exp(np.minimum(-linear, _MAX_EXPONENT))
             shares *= self.levels.spread(self._scales(shares))
             descent = (shares - self.weights) @ self.columns.mT
-            step = np.linalg.solve(self._information(shares), descent[..., None])[..., 0]
+            step = _solve(self._information(shares), descent[..., None])[..., 0]
             change = step @ self.columns
             longest = max(change.max(), -change.min())
             if longest > 1:
                 # G is self-concordant in the sense of Bach (2010): a logarithmic step is safe.
-                reach = np.abs(change).max(axis=-1, keepdims=True)
-                damping = np.minimum(1, ratio(np.log2(1 + reach), reach))
+                reach = np.ptp(change, axis=-1, keepdims=True)
+                damping = np.where(reach > 1, ratio(np.log1p(reach), reach), 1)
                 step, change = step * damping, change * damping
             slopes, linear = slopes + step, linear + change
             if not longest > tolerance:
@@ -78,7 +78,7 @@ class GammaRegression:
             return by_level @ by_level.mT
         centred = self.levels.centre(self.columns[:, None], fit.shares[:, :, None])
         by_slope = (centred * pulls) @ jacobian
-        solved = np.linalg.solve(self._information(fit.shares), by_slope)
+        solved = _solve(self._information(fit.shares), by_slope)
         return by_level @ by_level.mT + by_slope.mT @ solved
 
     def _least_squares(self, variances: Floats) -> Floats:
@@ -101,9 +101,10 @@ class GammaRegression:
 
     def _information(self, shares: Floats) -> Floats:
         """The Hessian of G in the slopes, (b, m, k, k)."""
-        columns, shares = self.columns[:, None], shares[:, :, None]
-        sums = self.levels.weighted_sum(columns, shares) * self._root_inverse_weights
-        return (columns * shares) @ columns.mT - sums @ sums.mT + self._ridge
+        columns = self.columns[:, None]
+        weighted = columns * shares[:, :, None]
+        sums = self.levels.sum(weighted) * self._root_inverse_weights
+        return weighted @ columns.mT - sums @ sums.mT + self._ridge
 
     @cached_property
     def _level_weights(self) -> Floats:
@@ -116,6 +117,11 @@ class GammaRegression:
     @cached_property
     def _ridge(self) -> Floats:
         return ridge(self.columns)
+
+
+def _solve(matrices: Floats, columns: Floats) -> Floats:
+    """With one term, division is many times faster than a call to LAPACK for each matrix."""
+    return columns / matrices if matrices.shape[-1] == 1 else np.linalg.solve(matrices, columns)
 
 
 def ridge(columns: Floats) -> Floats:

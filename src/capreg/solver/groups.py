@@ -7,6 +7,8 @@ import numpy as np
 
 from capreg.arrays import Floats, Ints
 
+_FEW = 48  # up to this many groups, a matrix product is the fastest way to sum
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -30,7 +32,10 @@ class Groups:
     def sum(self, values: Floats) -> Floats:
         """(..., n) to (..., groups)."""
         if self.codes is None:
-            return values.sum(axis=-1, keepdims=True)
+            return np.einsum("...i->...", values)[..., None]  # faster than sum on short rows
+        if self.count <= _FEW:
+            sums = values.reshape(-1, len(self.codes)) @ self._members.astype(values.dtype)
+            return sums.reshape(*values.shape[:-1], self.count)
         order, firsts = self._runs
         return np.add.reduceat(values[..., order], firsts, axis=-1)
 
@@ -40,11 +45,15 @@ class Groups:
 
     def spread(self, values: Floats) -> Floats:
         """(..., groups) to an array that broadcasts against (..., n)."""
-        return values if self.codes is None else values[..., self.codes]
+        return values if self.codes is None else values.take(self.codes, axis=-1)
 
     def centre(self, rows: Floats, weights: Floats) -> Floats:
         """Subtract each group's weighted mean. A group without weight is left as it is."""
         return rows - self.spread(ratio(self.weighted_sum(rows, weights), self.sum(weights)))
+
+    @cached_property
+    def _members(self) -> Floats:
+        return np.eye(self.count, dtype=np.float32)[self.codes]
 
     @cached_property
     def _runs(self) -> tuple[Ints | slice, Ints]:

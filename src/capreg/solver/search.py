@@ -18,7 +18,7 @@ from capreg.solver.starts import spectral_starts
 
 _ALL = 1_000_000
 # How many starts take each step of the descent.
-STATISTIC = (_ALL, 2, 2, 2, 1, 1, 1, 1, 1)  # enough to know the depth of the minimum
+STATISTIC = (_ALL, 2, 2, 2, 1, 1, 1, 1)  # enough to know the depth of the minimum
 DIRECTION = (_ALL, _ALL, 3, 3, 3, *[1] * 12)  # enough to know where it is
 _THOROUGH = (_ALL,) * 10
 
