@@ -4,14 +4,16 @@ import os
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
+from capreg import remote
 from capreg.errors import InputError
 
 Task = TypeVar("Task")
@@ -36,45 +38,36 @@ class Workers:
         return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
     def map(
-        self,
-        function: Callable[..., Value],
-        tasks: Sequence[Any],
-        *shared: Any,
-        label: str,
-        processes: bool = False,
+        self, function: Callable[..., Value], tasks: Sequence[Any], *shared: Any, label: str
     ) -> Generator[Value, None, None]:
         """Yield `function(task, *shared)` for each task, in order.
 
-        Threads suit NumPy work and share memory; `processes` is for work that holds the
-        interpreter's lock. Closing the generator abandons the tasks that have not begun.
+        Tasks run in threads or, while a Dask client is open and `n_jobs` is not 1, on its workers.
+        Closing the generator abandons those that have not begun.
         """
         with one_blas_thread(), self._bar(label, len(tasks)) as advance:
-            if self.count == 1 or len(tasks) == 1:
+            if client := self._client:
+                values = remote.dispatch(client, partial(_unseal, function), tasks, shared)
+            elif self.count == 1 or len(tasks) == 1:
                 values = (function(task, *shared) for task in tasks)
             else:
-                values = self._dispatch(function, tasks, shared, processes)
-            with closing(values):
+                pool = joblib.Parallel(self.count, prefer="threads", return_as="generator")
+                values = pool(joblib.delayed(function)(task, *shared) for task in tasks)
+            try:
                 for value in values:
                     advance()
                     yield value
+            finally:
+                with warnings.catch_warnings(action="ignore"):  # joblib warns of abandoned tasks
+                    values.close()
 
-    def _dispatch(
-        self,
-        function: Callable[..., Value],
-        tasks: Sequence[Any],
-        shared: tuple[Any, ...],
-        processes: bool,
-    ) -> Generator[Value, None, None]:
-        pool = joblib.Parallel(
-            self.count, prefer="processes" if processes else "threads", return_as="generator"
-        )
-        values = pool(joblib.delayed(function)(task, *shared) for task in tasks)
-        try:
-            for value in values:  # noqa: UP028 (`yield from` would close it outside the filter)
-                yield value
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of abandoned tasks
-                values.close()
+    def reachable(self, path: Path) -> Path:
+        """The path as these workers must be given it. Remote ones have other working folders."""
+        return path.absolute() if self._client else path
+
+    @property
+    def _client(self) -> Any:
+        return None if self.n_jobs == 1 else remote.active_client()
 
     def split(self, function: Callable[[Task], Value], parts: Sequence[Task]) -> list[Value]:
         """Apply `function` to the parts of an array operation that takes milliseconds.
@@ -110,6 +103,11 @@ def one_blas_thread() -> Iterator[None]:
     """Keep BLAS on the calling thread: its own pool changes rounding and fights with ours."""
     with _blas().limit(limits=1, user_api="blas"):
         yield
+
+
+@one_blas_thread()
+def _unseal(function: Callable[..., Value], *arguments: remote.Sealed) -> Value:
+    return function(*(argument.value for argument in arguments))
 
 
 @cache

@@ -89,16 +89,10 @@ def assemble(
     failures: list[str] = []
     odd: dict[str, list[str]] = defaultdict(list)
 
-    def reduce(index: int) -> _Run | InputError:
-        try:
-            return _reduce(load(index), layout)
-        except InputError as error:
-            return error
-
     # Handing over each scan alone would keep this thread competing with the readers.
     size = max(1, min(8, _BATCH_ENTRIES // atlas.width**2))
     batches = [range(len(owners))[i : i + size] for i in range(0, len(owners), size)]
-    runs = chain.from_iterable(workers.map(lambda x: [*map(reduce, x)], batches, label="Reading"))
+    runs = chain.from_iterable(workers.map(_reduce_all, batches, load, layout, label="Reading"))
     for run, owner in zip(runs, owners, strict=True):
         if isinstance(run, InputError):
             failures.append(str(run))
@@ -120,6 +114,18 @@ def assemble(
     if failures:
         complain(problems if pool.n_runs.any() else None, listing(failures, 20, "\n"))
     return pool.finish(tuple(atlas.labels) or None, layout, fisher_z, workers, problems)
+
+
+def _reduce_all(
+    indices: range, load: Callable[[int], Scan], layout: Layout
+) -> list[_Run | InputError]:
+    runs: list[_Run | InputError] = []
+    for index in indices:
+        try:
+            runs.append(_reduce(load(index), layout))
+        except InputError as error:
+            runs.append(error)
+    return runs
 
 
 def _reduce(scan: Scan, layout: Layout) -> _Run:

@@ -70,7 +70,8 @@ def read(
     check_choice("subject_axis", subject_axis, ("first", "last"))
     paths, notes = _series_files(expand(files))
     parser = Parser(variable, subject_axis, id_column, visit_column)
-    source = _Source(paths, parser)
+    workers = Workers(n_jobs, progress)
+    source = _Source([workers.reachable(path) for path in paths], parser)
     positions: dict[Identity | int, int] = {}
     owners = [
         positions.setdefault(identity if identity.subject else i, len(positions))
@@ -85,7 +86,7 @@ def read(
         source.sample,
         layout,
         fisher_z=fisher_z,
-        workers=Workers(n_jobs, progress),
+        workers=workers,
         problems=problems,
     )
 

@@ -25,8 +25,6 @@ MIN_UNITS = 8  # fewer have too few patterns of signs to resolve the level
 _SURELY = 1e-4  # stop once so many exceedances are this unlikely at the level
 _TIE = 1e-4  # relative; single precision must not break a tie in the observed design's favour
 
-_Search = tuple[Searcher, Floats]  # with the (1, k, r) earlier components
-
 
 @dataclass(frozen=True)
 class ComponentTest:
@@ -51,15 +49,17 @@ def assess(
     amounts of shrinkage. Every draw is given the same choice.
     """
     problems = [problem.uncorrelated for problem in problems]
-    searches = [(problem.compact, problem.vectors(index)[None]) for problem in problems]
+    searchers = [problem.compact for problem in problems]
+    earlier = [problem.vectors(index)[None] for problem in problems]
     designs = problems[0].covariates.designs
     size = problems[0].compact.batch_size(designs)
     tasks = [
         ((seed, index, first), min(size, n_permutations - first))
         for first in range(0, n_permutations, size)
     ]
-    values, label = _search(designs, searches), f"Testing component {index + 1}"
-    with closing(workers.map(_draw, tasks, searches, designs, units, label=label)) as batches:
+    values, label = _search(designs, earlier, searchers), f"Testing component {index + 1}"
+    batches = workers.map(_draw, tasks, designs, units, earlier, *searchers, label=label)
+    with closing(batches):
         for batch in batches:
             values = np.vstack([values, batch])
             exceedances, made = _exceedances(values), len(values) - 1
@@ -83,18 +83,22 @@ def statistics(designs: Designs, variances: Floats) -> Floats:
 
 
 def _draw(
-    task: tuple[tuple[int, ...], int], searches: Sequence[_Search], designs: Designs, units: Units
+    task: tuple[tuple[int, ...], int],
+    designs: Designs,
+    units: Units,
+    earlier: list[Floats],
+    *searchers: Searcher,
 ) -> Floats:
     seed, size = task
     signs = units.signs(stream(*seed), size)
-    return _search(designs.with_tested(designs.tested * signs[:, None]), searches)
+    return _search(designs.with_tested(designs.tested * signs[:, None]), earlier, searchers)
 
 
-def _search(designs: Designs, searches: Sequence[_Search]) -> Floats:
+def _search(designs: Designs, earlier: list[Floats], searchers: Sequence[Searcher]) -> Floats:
     """(b, problems) statistics, each at the direction found for its design."""
     columns = []
-    for searcher, earlier in searches:
-        variances = searcher.stack.variances(searcher.quick(designs, earlier, STATISTIC)[0])
+    for searcher, vectors in zip(searchers, earlier, strict=True):
+        variances = searcher.stack.variances(searcher.quick(designs, vectors, STATISTIC)[0])
         columns.append(statistics(designs.astype(variances.dtype), variances))
     return np.column_stack(columns).astype(float)
 

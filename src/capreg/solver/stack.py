@@ -1,13 +1,15 @@
 """The subjects' covariances as a linear operator, in the coordinates of the search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from capreg.arrays import Floats
-from capreg.parallel import SERIAL, Workers
+from capreg.parallel import Workers
 
 _ENTRIES_PER_PART = 500_000
 _MAX_PARTS = 8
@@ -25,7 +27,7 @@ class Stack:
     matrices: Floats  # (n, p, p): S
     basis: Floats | None = None  # (p, r): B
     offset: Floats | None = None  # (r, r): R, the shrinkage target
-    workers: Workers = SERIAL
+    workers: Workers | None = None  # None inside a task, which has one core and needs no parts
 
     @property
     def size(self) -> int:
@@ -41,7 +43,7 @@ class Stack:
         def multiply(part: slice) -> None:
             np.matmul(full, self.matrices[part], out=images[:, part].swapaxes(0, 1))
 
-        self.workers.split(multiply, self._parts())
+        self._by_parts(multiply)
         if self.basis is not None:
             images = images.reshape(-1, p) @ self.basis
         images = images.reshape(*vectors.shape[:-1], n, self.size)
@@ -61,7 +63,7 @@ class Stack:
         """Weighted sums of the matrices: (..., n) to (..., r, r)."""
         n, p, _ = self.matrices.shape
         flat, rows = weights.reshape(-1, n), self.matrices.reshape(n, p * p)
-        first, *rest = self.workers.split(lambda part: flat[:, part] @ rows[part], self._parts())
+        first, *rest = self._by_parts(lambda part: flat[:, part] @ rows[part])
         sums = sum(rest, first).reshape(*weights.shape[:-1], p, p)
         if self.basis is not None:
             sums = self.basis.T @ sums @ self.basis
@@ -82,13 +84,14 @@ class Stack:
                     block = self.basis.T @ block @ self.basis
                 formed[chunk] = block if self.offset is None else block + self.offset
 
-        self.workers.split(form, self._parts())
-        return replace(self, matrices=formed, basis=None, offset=None, workers=SERIAL)
+        self._by_parts(form)
+        return replace(self, matrices=formed, basis=None, offset=None, workers=None)
 
-    def _parts(self) -> list[slice]:
-        """Runs of subjects. They depend on the data alone, so rounding is the same on any cores."""
+    def _by_parts(self, function: Callable[[slice], Any]) -> list[Any]:
+        """Apply to runs of subjects. These depend on the data alone, and so does the rounding."""
         n = len(self.matrices)
         count = min(self.matrices.size // _ENTRIES_PER_PART, _MAX_PARTS, n)
-        if self.workers is SERIAL or count < 2:
-            return [slice(0, n)]
-        return [slice(a, b) for a, b in pairwise(n * i // count for i in range(count + 1))]
+        if self.workers is None or count < 2:
+            return [function(slice(0, n))]
+        edges = [n * part // count for part in range(count + 1)]
+        return self.workers.split(function, [slice(a, b) for a, b in pairwise(edges)])

@@ -1,0 +1,97 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import capreg
+from capreg import remote
+from capreg.inference import permutation
+
+distributed = pytest.importorskip("distributed")
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("workers"), free_port()
+    address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [["scheduler", "--port", str(port)]]
+    commands += [["worker", address, "--nthreads", "1", "--no-nanny"]] * 2
+    processes = [subprocess.Popen([*dask, *x, *local], cwd=folder, **QUIET) for x in commands]
+    try:
+        with distributed.Client(address, timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """A study under relative paths, which the workers' own folder does not have."""
+    study = capreg.simulate(60, 12, effects=["0.03 * age", "0.8 * (sex == 'M')"])
+    monkeypatch.chdir(tmp_path)
+    for name, series in zip(study.cohort.ids, study.series, strict=True):
+        np.save(f"{name}.npy", series)
+    study.table.to_csv("table.csv", index=False)
+    return "sub-*.npy", "table.csv"
+
+
+def analyse(pattern, table):
+    fit = capreg.fit(capreg.read(pattern), table, "age + sex")
+    return pd.concat([fit.effects(), pd.DataFrame(fit.null_distributions())])
+
+
+def test_a_cluster_gives_the_local_result_and_gets_the_matrices_once(cluster, files, monkeypatch):
+    expected, sent, scatter = analyse(*files), [], distributed.Client.scatter
+
+    def record(client, sealed, **options):
+        sent.append(type(sealed.value).__name__)
+        return scatter(client, sealed, **options)
+
+    monkeypatch.setattr(distributed.Client, "scatter", record)
+    with remote.connect(cluster[0]):
+        pd.testing.assert_frame_equal(analyse(*files), expected)
+    assert sent.count("Searcher") == 1
+
+
+def test_the_result_survives_the_death_of_a_worker(cluster, files, monkeypatch):
+    (address, workers), expected = cluster, analyse(*files)
+    count, batches = permutation._exceedances, []
+
+    def kill_on_the_third_batch(values):
+        batches.append(len(values))
+        if len(batches) == 3:
+            workers[0].kill()
+        return count(values)
+
+    monkeypatch.setattr(permutation, "_exceedances", kill_on_the_third_batch)
+    with remote.connect(address):
+        pd.testing.assert_frame_equal(analyse(*files), expected)
+    assert workers[0].poll() is not None
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{}", "nonsense://127.0.0.1:{}"])
+def test_an_unreachable_scheduler_is_refused_within_seconds(address):
+    start = time.monotonic()
+    with (
+        pytest.raises(capreg.InputError, match="Cannot reach"),
+        remote.connect(address.format(free_port())),
+    ):
+        pass
+    assert time.monotonic() - start < 10
