@@ -94,6 +94,15 @@ def test_p_values_ignore_units_and_the_order_of_regions(study, method):
         np.testing.assert_allclose(np.sort(changed[column]), np.sort(plain[column]), atol=1e-4)
 
 
+@pytest.mark.parametrize("standardize", [None, "trace"])
+def test_short_scans_are_not_taken_for_an_effect(standardize):
+    table = pd.DataFrame({"short": np.arange(1000) % 2})
+    lengths = np.where(table["short"], 8, 40)
+    study = capreg.simulate(n_regions=20, n_samples=lengths, effects=[], table=table, scatter=0)
+    effects = pca(study.cohort, table, "short", standardize=standardize).effects
+    assert effects["p_fwe"].median() > 0.5
+
+
 def test_blocks_and_cores_change_nothing(study, monkeypatch):
     whole = edgewise(study.cohort, study.table, "age", n_jobs=1).effects
     monkeypatch.setattr(baselines, "_FEWEST_EDGES", 4)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.special import digamma
 
 from capreg.arrays import Floats, Ints
 from capreg.inference.maxt import Flips, family_wise
@@ -34,11 +35,14 @@ class Family:
     n_permutations: int  # with none, every corrected p-value is NaN
     seed: int
 
-    def of_components(self, variances: Floats) -> tuple[Estimates, Floats]:
-        """Gamma regressions of (m, n) variances: (m, c) estimates and corrected p-values."""
+    def of_components(self, variances: Floats, bias: Floats | float) -> tuple[Estimates, Floats]:
+        """Gamma regressions of (m, n) variances: (m, c) estimates and corrected p-values.
+
+        `bias` is that of each subject's log variance, from `log_bias`.
+        """
         estimates = self._estimate(variances, Sandwich)
         # Flips need errors that are about symmetric, as those of the logarithm are.
-        return estimates, self._correct([np.log(variances)], estimates.p_value, SERIAL)
+        return estimates, self._correct([np.log(variances) - bias], estimates.p_value, SERIAL)
 
     def of_edges(
         self, covariances: Floats, measure: Measure, workers: Workers
@@ -72,6 +76,17 @@ class Family:
         parts = workers.map(flips.statistics, blocks, label="Correcting for the family")
         observed, largest = zip(*parts, strict=True)
         return family_wise(np.vstack(observed), np.max(largest, axis=0), raw)
+
+
+def log_bias(lengths: Floats | None, rescaled: bool) -> Floats | float:
+    """E log s - log σ² for Gaussian scans, without which short ones would look quieter.
+
+    Centring takes a share 1 / T of a scan's variance, unless the matrix was `rescaled` since.
+    """
+    if lengths is None:
+        return 0.0
+    free = np.maximum(lengths - 1, 1)
+    return digamma(free / 2) - np.log((free if rescaled else lengths) / 2)
 
 
 class _LinearSandwich(Sandwich):

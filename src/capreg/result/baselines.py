@@ -9,7 +9,7 @@ import pandas as pd
 from capreg.data.study import Study
 from capreg.errors import InputError
 from capreg.files.messages import check_choice, count, listing
-from capreg.inference.baselines import Family, Measure
+from capreg.inference.baselines import Family, Measure, log_bias
 from capreg.inference.permutation import MIN_UNITS
 from capreg.parallel import Workers, one_blas_thread
 from capreg.result.options import Options
@@ -73,7 +73,8 @@ class ComponentResult(Baseline):
             )
         variances = floored(raw.variances(axes.directions))
         names = pd.Index([f"{prefix}{j + 1}" for j in range(span.rank)], name="component")
-        estimates, corrected = family.of_components(variances)
+        bias = log_bias(study.n_samples, study.standardize in ("correlation", "trace"))
+        estimates, corrected = family.of_components(variances, bias)
         effects = effects_table(estimates, terms, list(names))
         effects.insert(list(effects).index("p_value") + 1, "p_fwe", corrected.ravel())
         explained = variances @ family.covariates.weights / np.trace(pooled)
