@@ -1,12 +1,15 @@
-"""Run joblib's tasks on a Dask cluster. Nothing here imports Dask unless it is in use."""
+"""Run tasks on a Dask cluster. Nothing here imports Dask unless it is in use.
+
+joblib's Dask backend will not do: it scatters a large argument to one worker, which may die, and
+it runs tasks on this machine when a single worker is left.
+"""
 
 import sys
 import weakref
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-
-import joblib
 
 from capreg.errors import InputError
 
@@ -17,10 +20,7 @@ _sent: dict[tuple[str, int], Any] = {}  # the futures of live objects, by client
 
 
 class Sealed:
-    """A value that travels as it is: Dask looks inside containers, and joblib scatters whatever
-    can be weakly referenced to a single worker, which loses it if that worker dies."""
-
-    __slots__ = ("value",)
+    """A value that travels as it is. Dask would take a list, tuple or dataclass apart."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -31,9 +31,10 @@ def active_client() -> Any:
     if "distributed" not in sys.modules:
         return None
     try:
-        return sys.modules["distributed"].default_client()
+        client = sys.modules["distributed"].Client.current()
     except ValueError:
         return None
+    return client if client.status == "running" else None  # one that failed to connect lingers
 
 
 @contextmanager
@@ -69,10 +70,17 @@ def dispatch(
                 f"The Dask scheduler had no worker after {_WORKER_SECONDS} s. Start one with "
                 "`dask worker ADDRESS`, or wait for them with client.wait_for_workers(n)."
             ) from None
-    futures = [_scatter(client, value) for value in shared]
-    with joblib.parallel_config("dask", client=client):
-        pool = joblib.Parallel(-1, batch_size=1, return_as="generator")
-        return pool(joblib.delayed(run)(Sealed(task), *futures) for task in tasks)
+    arguments = [_scatter(client, value) for value in shared]
+    window, pending = 3 * sum(client.nthreads().values()), deque[Any]()
+    try:
+        for task in tasks:
+            pending.append(client.submit(run, Sealed(task), *arguments, pure=False))
+            if len(pending) > window:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        client.cancel(list(pending))
 
 
 def _scatter(client: Any, value: Any) -> Any:
