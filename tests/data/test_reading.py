@@ -191,17 +191,17 @@ def test_cores_do_not_change_the_result(sample, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory with setrlimit")
-def test_a_job_too_large_for_memory_is_refused(tmp_path):
-    series = np.random.default_rng(0).normal(size=(4, 2000)).astype(np.float32)
-    for i in range(100):
-        np.save(tmp_path / f"{i}.npy", series)
+def test_matrices_too_large_for_memory_are_refused(tmp_path):
+    np.save(tmp_path / "0.npy", np.eye(2000, dtype=np.int8))
+    for i in range(1, 100):
+        (tmp_path / f"{i}.npy").hardlink_to(tmp_path / "0.npy")
     code = (
         "import resource, sys, psutil, capreg.data.reading as reading\n"
         "cap = psutil.Process().memory_info().vms + 2**30\n"
         "resource.setrlimit(resource.RLIMIT_AS, (cap, cap))\n"
-        "reading.read(sys.argv[1], time_axis='rows')"
+        "reading.read(sys.argv[1])"
     )
     command = [sys.executable, "-c", code, tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert "InputError: 100 matrices of 2,000 × 2,000 regions need 4.80 GB" in result.stderr
-    assert "--rank" in result.stderr
+    assert "files of the series" in result.stderr

@@ -48,7 +48,7 @@ class Cohort:
     length_column: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        n, p = self.covariances.shape[:2]
+        n, p = len(self), self.n_regions
         for name, size in (("ids", n), ("visits", n), ("regions", p)):
             if (labels := getattr(self, name)) is not None and len(labels) != size:
                 raise InputError(f"Expected {size} {name}, but got {len(labels)}.")
@@ -66,6 +66,15 @@ class Cohort:
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.describe()}>"
+
+    @property
+    def n_regions(self) -> int:
+        return self.covariances.shape[1]
+
+    @property
+    def noun(self) -> str:
+        """What text calls a region."""
+        return "region"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -86,7 +95,9 @@ class Cohort:
     def describe(self) -> str:
         """The numbers of subjects and regions, and the range of scan lengths."""
         n_subjects = len(set(self.ids)) if self.ids else len(self)
-        return describe_size(self.covariances, self.n_samples, n_subjects)
+        return describe_size(
+            len(self), n_subjects, count(self.n_regions, self.noun), self.n_samples
+        )
 
     @classmethod
     def from_series(
@@ -195,15 +206,14 @@ class Cohort:
         return cls(stack, lengths, ids, visits, labels, precision, length_column=column)
 
 
-def describe_size(covariances: Floats, n_samples: Floats | None, n_subjects: int) -> str:
+def describe_size(n: int, n_subjects: int, regions: str, n_samples: Floats | None) -> str:
     """The phrase that opens every account of a cohort or a study."""
-    n, p = covariances.shape[:2]
     who = count(n_subjects, "subject")
     who = who if n == n_subjects else f"{count(n, 'scan')} of {who}"
     if n_samples is None:
-        return f"{who}, {count(p, 'region')}, scan lengths unknown (equal weights)"
+        return f"{who}, {regions}, scan lengths unknown (equal weights)"
     lengths = " to ".join(f"{x:,.0f}" for x in sorted({n_samples.min(), n_samples.max()}))
-    return f"{who}, {count(p, 'region')}, {lengths} time points"
+    return f"{who}, {regions}, {lengths} time points"
 
 
 def scan_lengths(n_samples: Any, n: int, ids: tuple[str, ...] | None = None) -> Floats | None:

@@ -10,8 +10,10 @@ from capreg.arrays import Floats
 from capreg.data.cohort import Cohort
 from capreg.data.formula import columns_of, parse
 from capreg.data.join import join
+from capreg.data.measuring import region_index
 from capreg.data.screening import check_scales, screen
-from capreg.data.study import prepare, region_index
+from capreg.data.streams import StreamedCohort
+from capreg.data.study import prepare
 from capreg.data.table import Cleaner, load_table
 from capreg.errors import InputError
 from capreg.files.messages import listing
@@ -49,6 +51,10 @@ def diagnose(cohort: Cohort | None, table: Any, problems: list[str], **options: 
         lines.append(f"Tested columns: {listing(study.design.terms, 20)}.")
     if pairs:
         lines.append(f"Scans and rows: {listing(pairs, 3, '; ')}.")
+    if isinstance(cohort, StreamedCohort):
+        if study is not None:
+            lines.append(f"Total variance of a scan, as fitted: {_spread(study.totals, '.3g')}.")
+        return lines
     totals = np.einsum("ijj->i", cohort.covariances)
     lines.append(f"Total variance of a scan, as read: {_spread(totals, '.3g')}.")
     checked = cohort.covariances if study is None else study.covariances
@@ -77,6 +83,8 @@ def _check_table_alone(table: Any, problems: list[str], options: dict[str, Any])
 
 def _check_cohort_alone(cohort: Cohort, problems: list[str], options: dict[str, Any]) -> None:
     """Screen every scan, unless `prepare` got as far as finding the same faults."""
+    if isinstance(cohort, StreamedCohort):
+        return
     found: list[str] = []
     variances, names = np.einsum("ijj->ij", cohort.covariances), np.array(cohort.names)
     usable, covered, _ = screen(variances, names, region_index(cohort), options["missing"], found)

@@ -12,13 +12,26 @@ _CONTAINER = Path("/sys/fs/cgroup")
 
 def require_matrices(n: int, p: int, copies: float = 1.0) -> None:
     """Refuse unless `copies` stacks of n float64 matrices of p regions fit in free memory."""
-    needed = 8 * n * p * p * copies
-    if needed > _ALWAYS_FITS and needed > (free := free_bytes()):
+    require(
+        8 * n * p * p * copies,
+        f"{n:,} matrices of {p:,} × {p:,} regions need",
+        "Use a coarser atlas, or give capreg.read files of the series: it streams those, and "
+        "reduces them to rank (--rank) dimensions.",
+    )
+
+
+def require(needed: float, what: str, remedy: str) -> None:
+    """Refuse unless `needed` bytes fit in free memory. `what` ends in a verb, as in "It needs"."""
+    if not fits(needed):
         raise InputError(
-            f"{n:,} matrices of {p:,} × {p:,} regions need {needed / 1e9:,.2f} GB of memory, and "
-            f"{free / 1e9:,.2f} GB is free. Reduce the regions with rank (--rank), or use a "
-            "coarser atlas. If these are time points and not regions, set time_axis (--time-axis)."
+            f"{what} {needed / 1e9:,.2f} GB of memory, and {free_bytes() / 1e9:,.2f} GB is free. "
+            + remedy
         )
+
+
+def fits(needed: float) -> bool:
+    """Whether `needed` bytes fit in free memory."""
+    return needed <= _ALWAYS_FITS or needed <= free_bytes()
 
 
 def free_bytes() -> int:

@@ -5,11 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from capreg.data.assembly import SAMPLE_SIZE, Layout, assemble, spread
 from capreg.data.cohort import Cohort, scan_lengths
 from capreg.data.filenames import Identity, Paths, expand, identify, is_series_file
+from capreg.data.regions import Atlas
+from capreg.data.streams import Arrays, StreamedCohort, is_too_wide, open_stream
 from capreg.errors import InputError
 from capreg.files.formats import Parser
+from capreg.files.images import Images, is_dense, is_volume, read_grayordinates, read_mask
+from capreg.files.labels import is_counter
 from capreg.files.messages import Problems, check_choice, count, listing
 from capreg.files.scan import Scan, TimeAxis
 from capreg.parallel import Workers
@@ -20,6 +26,7 @@ _SAMPLE_BYTES = 2**27
 def read(
     files: Paths,
     *,
+    mask: Any = None,
     time_axis: TimeAxis | None = None,
     n_samples: Any = None,
     fisher_z: bool | None = None,
@@ -31,14 +38,17 @@ def read(
     progress: bool | None = None,
     problems: Problems = None,
 ) -> Cohort:
-    """Read series or matrices from text, NumPy, MATLAB or CIFTI files.
+    """Read series or matrices from text, NumPy, MATLAB, NIfTI or CIFTI files.
 
     Each file is reduced to a covariance as it arrives. Ids and visits come from the paths, and
-    the runs of one visit are centred separately and pooled.
+    the runs of one visit are centred separately and pooled. Images, and series of over 2,000
+    regions or too many for memory, are only checked here, and are streamed when fitted or scored.
 
     Parameters
     ----------
     files : pattern, path, folder, or a list of them
+    mask : path or nibabel image
+        For 4D NIfTI files: the voxels to use, on the same grid.
     time_axis : {"rows", "columns"}, optional
         Where time runs. Unset, the files settle it, or the error asks.
     n_samples : number, one number for each subject, or the name of a table column, optional
@@ -69,17 +79,49 @@ def read(
     check_choice("time_axis", time_axis, ("rows", "columns"))
     check_choice("subject_axis", subject_axis, ("first", "last"))
     paths, notes = _series_files(expand(files))
-    parser = Parser(variable, subject_axis, id_column, visit_column)
     workers = Workers(n_jobs, progress)
-    source = _Source([workers.reachable(path) for path in paths], parser)
+    if isinstance(mask, str | Path):  # a pattern for images may well catch their mask
+        paths = [x for x in paths if x.resolve() != Path(mask).expanduser().resolve()] or paths
+    reachable = [workers.reachable(path) for path in paths]
+    runs: Sequence[Path | Scan] = reachable
+    opener: Images | Arrays | None = _images(paths, mask)
+    if opener:
+        identities, layout = identify(paths, visit_column), Layout("rows")
+    else:
+        parser = Parser(variable, subject_axis, id_column, visit_column)
+        source = _Source(reachable, parser)
+        identities, layout = source.identities, Layout.of(source.sample, time_axis)
+    if layout.time_axis and n_samples is not None:
+        raise InputError("n_samples is for matrices. These files hold series, which have lengths.")
+    if layout.time_axis and fisher_z:
+        raise InputError(f"fisher_z is for matrices, but {paths[0]} holds series.")
     positions: dict[Identity | int, int] = {}
     owners = [
         positions.setdefault(identity if identity.subject else i, len(positions))
-        for i, identity in enumerate(source.identities)
+        for i, identity in enumerate(identities)
     ]
-    layout = Layout.of(source.sample, time_axis)
-    if layout.time_axis and n_samples is not None:
-        raise InputError("n_samples is for matrices. These files hold series, which have lengths.")
+    kind = f"series with time in {layout.time_axis}" if layout.time_axis else "matrices"
+    notes.insert(0, f"Read {count(len(paths), 'file')} of {'images' if opener else kind}.")
+    by_owner = dict(zip(owners, identities, strict=True))
+    if not opener and layout.time_axis:
+        atlas = Atlas([(names, x.shape[1]) for x, names in map(layout.orient, source.sample)])
+        if is_too_wide(len(positions), atlas.width):
+            labels = None if is_counter(atlas.labels) else tuple(atlas.labels)
+            opener = Arrays(parser, layout, labels, atlas.width)
+            runs = source.runs
+
+    if opener:
+        stream, kept, counted = open_stream(opener, runs, owners, workers, problems)
+        if pooled := sum(len(parts) > 1 for parts in stream.runs):
+            notes.append(f"Pooled the runs of {count(pooled, 'scan')}.")
+        return StreamedCohort(
+            np.empty((len(kept), 0, 0)),
+            counted,
+            regions=opener.labels,
+            stream=stream,
+            workers=workers,
+            **_labels([by_owner[owner] for owner in kept.tolist()], paths, notes),
+        )
     stack = assemble(
         source.load,
         owners,
@@ -89,31 +131,53 @@ def read(
         workers=workers,
         problems=problems,
     )
-
-    by_owner = dict(zip(owners, source.identities, strict=True))
-    kept = [by_owner[owner] for owner in stack.kept.tolist()]
-    ids = _all_or_none([identity.subject for identity in kept])
-    has_visits = any(identity.visit for identity in kept)
+    who = _labels([by_owner[x] for x in stack.kept.tolist()], paths, [*notes, *stack.notes])
     column = n_samples if isinstance(n_samples, str) else None
-    lengths = None if column else scan_lengths(n_samples, len(kept), ids)
+    lengths = None if column else scan_lengths(n_samples, len(stack.kept), who["ids"])
     if lengths is not None and isinstance(n_samples, int | float):
         lengths *= stack.n_runs
-    kind = f"series with time in {layout.time_axis}" if layout.time_axis else "matrices"
-    notes.insert(0, f"Read {count(len(paths), 'file')} of {kind}.")
-    if ids is None:
-        notes.append("The scans have no ids, so they are paired with the table's rows in order.")
     return Cohort(
         stack.covariances,
         stack.n_samples if n_samples is None else lengths,
-        ids,
-        tuple(identity.visit or "" for identity in kept) if has_visits else None,
-        stack.regions,
-        stack.precision,
-        (*notes, *stack.notes),
-        files=tuple(map(str, paths)),
-        aliases=_all_or_none([identity.alias for identity in kept]),
+        regions=stack.regions,
+        precision=stack.precision,
         length_column=column,
+        **who,
     )
+
+
+def _images(paths: list[Path], mask: Any) -> Images | None:
+    """What opens the files, if they are images of voxels or vertices."""
+    volumes, dense = ([path for path in paths if test(path)] for test in (is_volume, is_dense))
+    if (images := volumes or dense) and len(images) < len(paths):
+        other = min(set(paths) - set(images))
+        raise InputError(
+            f"{images[0]} and {other} are different kinds of file. Narrow the pattern to one."
+        )
+    if volumes and mask is None:
+        raise InputError(
+            f"{volumes[0]} is an image, so it needs a mask (--mask): a 3D image on the same grid "
+            "that marks the voxels to use."
+        )
+    if mask is not None and not volumes:
+        raise InputError(f"mask is for 4D NIfTI images, and {paths[0]} is not one.")
+    if not images:
+        return None
+    return Images(read_mask(mask) if volumes else read_grayordinates(dense[0]))
+
+
+def _labels(kept: list[Identity], paths: list[Path], notes: list[str]) -> dict[str, Any]:
+    """The fields of a cohort that say whose scans it holds."""
+    ids = _all_or_none([identity.subject for identity in kept])
+    has_visits = any(identity.visit for identity in kept)
+    unnamed = "The scans have no ids, so they are paired with the table's rows in order."
+    return {
+        "ids": ids,
+        "visits": tuple(identity.visit or "" for identity in kept) if has_visits else None,
+        "notes": (*notes, *[unnamed] * (ids is None)),
+        "files": tuple(map(str, paths)),
+        "aliases": _all_or_none([identity.alias for identity in kept]),
+    }
 
 
 def _series_files(paths: list[Path]) -> tuple[list[Path], list[str]]:
@@ -140,10 +204,12 @@ class _Source:
             if len(paths) > 1 and not all(scan.subject for scan in scans):
                 raise InputError(f"{paths[0]} holds many scans without ids, so must be read alone.")
             self._ready = dict(enumerate(scans))
+            self.runs: Sequence[Path | Scan] = scans
             self.identities = [Identity(scan.subject, scan.visit) for scan in scans]
             self.sample = [scans[i] for i in spread(len(scans))]
         else:
             self._ready = {i: scans[0] for i, scans in parsed.items() if len(scans) == 1}
+            self.runs = paths
             self.identities = identify(paths, parser.visit_column)
             self.sample = list(self._ready.values())
 

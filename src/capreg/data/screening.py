@@ -1,5 +1,6 @@
 """Decide which subjects and regions can be used, and put the matrices on one scale."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ _WIDEST_SCALE = 1000
 
 
 class Exclusion(NamedTuple):
-    """A "subject" or "region" that was left out, and why."""
+    """A "subject" or "region" that was left out, or a number of "voxels", and why."""
 
     kind: str
     name: object
@@ -65,6 +66,49 @@ def screen(
             '"drop-subjects" to leave out those scans.',
         )
     return ~lost_subjects, ~lost_regions, exclusions
+
+
+def screen_voxels(
+    unusable: Callable[[int], Bools],
+    names: Names,
+    noun: str,
+    missing: str | None,
+    problems: Problems = None,
+) -> tuple[Bools, Bools, list[Exclusion]]:
+    """As `screen`, for so many regions that they are counted and not listed.
+
+    Nearly every scan lacks some voxel at the edge of a mask, so by default the voxels go and the
+    scans stay. `unusable(i)` marks the (p,) voxels of scan i.
+    """
+    n_lacking, counts = np.zeros(len(names), int), np.zeros(len(unusable(0)), np.int32)
+    for i in range(len(names)):
+        lacking = unusable(i)
+        n_lacking[i] = np.count_nonzero(lacking)
+        if 0 < n_lacking[i] < len(counts):
+            counts += lacking
+    empty = n_lacking == len(counts)
+    nowhere = counts == (~empty).sum()  # such as the background in a loose mask
+    partial = n_lacking > nowhere.sum()
+    lost_subjects = empty | (partial & (missing == "drop-subjects"))
+    lost = nowhere if missing == "drop-subjects" else counts > 0
+
+    exclusions = [
+        Exclusion("subject", names[i], f"no usable {noun}" if empty[i] else f"lacks some {noun}s")
+        for i in np.flatnonzero(lost_subjects)
+    ]
+    if lost.any():
+        exclusions.append(Exclusion(f"{noun}s", f"{lost.sum():,}", "constant or missing"))
+    is_costly = (lost & ~nowhere).sum() > _MOST_LOST * (~nowhere).sum() or empty.mean() > _MOST_LOST
+    if (missing == "error" and n_lacking.any()) or (missing is None and is_costly):
+        worst = np.argsort(-n_lacking, kind="stable")[: np.count_nonzero(n_lacking)]
+        complain(
+            problems,
+            f"Some of the {count(len(counts), noun)} are constant or missing: "
+            f"{listing((f'{n_lacking[i]:,} in {names[i]}' for i in worst), 5)}. Leave out the "
+            'worst scans, or set missing (--missing) to "drop-regions" to keep only the '
+            f'{noun}s that all scans have, or to "drop-subjects" to keep only complete scans.',
+        )
+    return ~lost_subjects, ~lost, exclusions
 
 
 def check_scales(totals: Floats, names: Names, problems: Problems = None) -> None:

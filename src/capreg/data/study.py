@@ -10,22 +10,20 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.data.cohort import Cohort, describe_size, scan_lengths
+from capreg.data.cohort import Cohort, describe_size
 from capreg.data.design import Design, build_design
 from capreg.data.encoder import Encoder
+from capreg.data.measuring import measure, measure_streamed, region_index
+from capreg.data.reduction import Reduction
 from capreg.data.regions import locate
 from capreg.data.rows import Rows, gather_rows
-from capreg.data.screening import (
-    MISSING_CHOICES,
-    STANDARDIZE_CHOICES,
-    Exclusion,
-    check_scales,
-    screen,
-    select,
-)
+from capreg.data.screening import MISSING_CHOICES, STANDARDIZE_CHOICES, Exclusion, select
+from capreg.data.streams import StreamedCohort
 from capreg.data.variables import query_coded_categories
 from capreg.errors import InputError
+from capreg.files.geometry import Geometry
 from capreg.files.messages import Problems, check_choice, count, listing
+from capreg.parallel import SERIAL, Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +32,14 @@ class Study:
 
     Attributes
     ----------
-    covariances : (n, p, p), standardised.
+    covariances : (n, p, p), standardised; or (n, r, r) if there is a `reduction`.
     n_samples : (n,) or None if unknown.
     regions : the p labels, or numbers from 1 if the cohort has none.
     all_regions : the cohort's regions before any was dropped.
     clusters : (n,) codes, or None if the observations are independent.
     persons : (n,) codes of the subject, or None if nobody has two observations.
     within : whether a level for each person is to be profiled out.
+    reduction : for streamed series, the way back from the r dimensions to the regions.
     """
 
     covariances: Floats
@@ -56,6 +55,22 @@ class Study:
     notes: tuple[str, ...]
     exclusions: tuple[Exclusion, ...]
     rows: Rows
+    reduction: Reduction | None = None
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """Where the regions lie, if they are voxels or the like."""
+        return self.reduction.geometry if self.reduction else None
+
+    @property
+    def noun(self) -> str:
+        """What text calls a region."""
+        return (self.geometry or Geometry).noun
+
+    @property
+    def totals(self) -> Floats:
+        """(n,) each observation's variance, summed over the regions."""
+        return self.reduction.totals if self.reduction else np.einsum("ijj->i", self.covariances)
 
     @property
     def subjects(self) -> pd.Index:
@@ -80,9 +95,14 @@ class Study:
     def describe(self) -> list[str]:
         """The lines that state what was understood and what was left out, ending in `notes`."""
         n_subjects = len(self.covariances) if self.persons is None else self.persons.max() + 1
-        lines = [describe_size(self.covariances, self.n_samples, int(n_subjects)) + "."]
+        regions = count(len(self.regions), self.noun)
+        lines = [
+            describe_size(len(self.covariances), int(n_subjects), regions, self.n_samples) + "."
+        ]
         if self.standardize in ("correlation", "trace"):
             lines.append(f"Each matrix is standardized by {self.standardize}.")
+        if self.reduction:
+            lines.append(self.reduction.describe())
         lines += self.design.describe()
         if self.clusters is not None:
             lines.append(f"Scans are grouped in {count(int(self.clusters.max()) + 1, 'cluster')}.")
@@ -91,8 +111,10 @@ class Study:
             lines.append(f"Effects are of change within a {unit}.")
         left_out = defaultdict(list)
         for kind, name, reason in self.exclusions:
-            cause = reason.partition(" in ")[0]
-            left_out[kind, cause].append(name)
+            if kind in ("subject", "region"):
+                left_out[kind, reason.partition(" in ")[0]].append(name)
+            else:
+                lines.append(f"Dropped {name} of the {kind} ({reason}).")
         for (kind, cause), names in left_out.items():
             noun = "scan" if kind == "subject" and self.subjects.nlevels > 1 else kind
             cause += " regions" if kind == "subject" and cause == "constant or missing" else ""
@@ -114,6 +136,8 @@ def prepare(
     cluster: Any = None,
     visit_column: str | None = None,
     within: bool = False,
+    rank: int | None = None,
+    workers: Workers = SERIAL,
     encoder: Encoder | None = None,
     regions: Sequence[object] | None = None,
     all_regions: Sequence[object] | None = None,
@@ -121,10 +145,11 @@ def prepare(
 ) -> Study:
     """Join a cohort to its table, leave out what cannot be used, and build the design.
 
-    The options are those of `capreg.fit`. For a replication, give the training study's `encoder`,
-    `regions` and `all_regions` in place of the formulas: the tested terms are then encoded as in
-    training, and the adjusted terms are refitted. If `problems` is a list, the faults that need
-    not stop the work are added to it instead of raised.
+    The options are those of `capreg.fit`; `rank` and `workers` serve a streamed cohort. For a
+    replication, give the training study's `encoder`, `regions` and `all_regions` in place of the
+    formulas: the tested terms are then encoded as in training, and the adjusted terms are
+    refitted. If `problems` is a list, the faults that need not stop the work are added to it
+    instead of raised.
 
     Examples
     --------
@@ -153,60 +178,43 @@ def prepare(
         problems,
     )
 
-    everything = region_index(cohort)
-    labels = everything
-    columns: Ints = np.arange(len(everything))
-    variances = np.einsum("ijj->ij", cohort.covariances)[rows.observations]
-    if regions is not None:
-        columns = locate(cohort.regions, len(everything), regions, all_regions)
-        labels, variances = pd.Index(regions, name="region"), variances[:, columns]
-        missing = "error" if missing == "error" else "keep-regions"
-    usable, covered, unusable = screen(variances, rows.names, labels, missing, problems)
-    if unusable:
-        if not usable.any() or not covered.any():
-            raise InputError("Nothing is left once constant and missing regions are left out.")
-        rows, variances = rows.take(usable), variances[usable][:, covered]
-        labels, columns = labels[covered], columns[covered]
-    if standardize is None:
-        check_scales(variances.sum(axis=1), rows.names, problems)
+    def design_of(rows: Rows) -> Design:
+        persons, _ = rows.grouping(within)
+        data = rows.columns(keep_levels_of=encoder)
+        if encoder is None:
+            query_coded_categories(data, rows.adjusted + rows.tested, problems)
+        return build_design(
+            data,
+            rows.tested,
+            rows.adjusted,
+            encoder.adjust_model if encoder else adjust_model,
+            persons=persons if within else None,
+            trained=encoder,
+        )
 
+    if isinstance(cohort, StreamedCohort):
+        design_of(rows)  # a fault in the formula should not wait for the passes over the files
+        found = measure_streamed(cohort, rows, standardize, missing, problems, rank, workers)
+    else:
+        found = measure(cohort, rows, standardize, missing, problems, regions, all_regions)
+    rows, design = found.rows, design_of(found.rows)
     persons, clusters = rows.grouping(within)
-    data = rows.columns(keep_levels_of=encoder)
-    if encoder is None:
-        query_coded_categories(data, rows.adjusted + rows.tested, problems)
-    design = build_design(
-        data,
-        rows.tested,
-        rows.adjusted,
-        encoder.adjust_model if encoder else adjust_model,
-        persons=persons if within else None,
-        trained=encoder,
-    )
-    lengths = None if cohort.n_samples is None else cohort.n_samples[rows.observations]
-    if rows.lengths is not None:
-        lengths = scan_lengths(rows.lengths, len(rows.lengths), tuple(map(str, rows.names)))
     return Study(
-        select(cohort.covariances, rows.observations, columns, standardize),
-        lengths,
-        labels,
-        everything,
+        found.covariances,
+        found.lengths,
+        found.regions,
+        region_index(cohort),
         design,
         clusters,
         persons,
         within,
         standardize,
         cohort.precision,
-        (*cohort.notes, *rows.notes, *design.notes),
-        (*unusable, *exclusions),
+        (*cohort.notes, *found.notes, *rows.notes, *design.notes),
+        (*found.exclusions, *exclusions),
         rows,
+        found.reduction,
     )
-
-
-def region_index(cohort: Cohort) -> pd.Index:
-    """A cohort's region labels, or numbers from 1."""
-    if cohort.regions is None:
-        return pd.RangeIndex(1, cohort.covariances.shape[1] + 1, name="region")
-    return pd.Index(cohort.regions, name="region")
 
 
 def align(

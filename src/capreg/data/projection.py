@@ -1,0 +1,58 @@
+"""Stream new subjects once against a model's directions."""
+
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from capreg.arrays import Floats, Ints
+from capreg.data import sweep
+from capreg.data.cohort import Cohort
+from capreg.data.regions import locate
+from capreg.data.streams import StreamedCohort
+from capreg.errors import InputError
+from capreg.files.geometry import Geometry
+from capreg.files.messages import count
+
+# Most scans lack a few voxels at the edge of a mask. This is the most that those may hold of a
+# direction's squared weights.
+_NEGLIGIBLE = 0.01
+
+
+def place(
+    cohort: StreamedCohort, regions: pd.Index, all_regions: pd.Index, geometry: Geometry | None
+) -> Ints:
+    """Where a model's regions are among the cohort's."""
+    if geometry is None or cohort.geometry is None:
+        return locate(cohort.regions, cohort.n_regions, regions, all_regions)
+    places = cohort.geometry.locate(geometry)[all_regions.get_indexer(regions)]
+    if n_absent := int((places < 0).sum()):
+        raise InputError(
+            f"The new mask leaves out {count(n_absent, 'voxel')} that the model uses. Read the "
+            "images with mask=model.mask, or on the command line without --mask."
+        )
+    return places
+
+
+def project(
+    cohort: StreamedCohort, places: Ints, directions: Floats, standardize: str | None
+) -> Cohort:
+    """The cohort of (k, k) covariances along (k, p) directions, whose regions lie at `places`.
+
+    An observation that lacks too much of a direction has a matrix of zeros.
+    """
+    p = cohort.n_regions
+    basis, covered = np.zeros((p, len(directions)), cohort.stream.dtype), np.zeros(p, bool)
+    basis[places], covered[places] = directions.T, True
+    key = sha256(b"".join([basis.data, covered.data, str(standardize).encode()])).digest()
+    if key not in cohort.projections:
+        task = sweep.Sweep(basis, covered, standardize, pools=False)
+        reduced, _ = sweep.run(task, cohort, np.arange(len(cohort)), cohort.workers, "Scoring")
+        allowed = _NEGLIGIBLE if cohort.geometry else 0
+        usable = [np.square(basis[x.unusable(p)]).sum(axis=0).max() <= allowed for x in reduced]
+        matrices = [x.covariance * ok for x, ok in zip(reduced, usable, strict=True)]
+        lengths = np.array([max(1.0, x.length) for x in reduced])
+        cohort.projections[key] = Cohort(
+            np.array(matrices), lengths, cohort.ids, cohort.visits, aliases=cohort.aliases
+        )
+    return cohort.projections[key]

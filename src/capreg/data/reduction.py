@@ -1,0 +1,157 @@
+"""Find the leading dimensions of streamed series, without the covariates or any p × p array.
+
+This is subspace iteration from a random start. Each pass over the files multiplies a basis by the
+pooled covariance H, and gives every observation's covariance in that basis on the way.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from capreg.arrays import Bools, Floats, Ints
+from capreg.data import sweep
+from capreg.data.memory import require
+from capreg.data.streams import StreamedCohort
+from capreg.data.sweep import Reduced, Sweep
+from capreg.files.geometry import Geometry
+from capreg.files.messages import count
+from capreg.parallel import Workers, one_blas_thread
+
+_ROWS = 8192  # of a basis, handled in double precision at a time
+_SMALL_JOB = 2e7  # values in all the series
+
+
+class _Effort(NamedTuple):
+    spare: int  # dimensions carried beyond the rank, which speed convergence
+    tolerance: float  # stop when another pass would add less than this share to the variance kept
+    most_passes: int
+
+
+_QUICK, _THOROUGH = _Effort(10, 0.02, 6), _Effort(100, 1e-10, 12)
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """How a study's r dimensions stand to its p regions."""
+
+    axes: Floats  # (p, r) orthonormal: a direction c there is `axes @ c` here
+    maps: Floats  # (p, r) the axes' own patterns, H a / a'Ha: a pattern c there is `maps @ c` here
+    totals: Floats  # (n,) each observation's variance over all p regions
+    variance_kept: float
+    is_automatic: bool
+    geometry: Geometry | None
+
+    def expand(self, directions: Floats) -> tuple[Floats, Floats]:
+        """(k, r) directions as (k, p) ones with the largest entry positive, and the signs used."""
+        full = _times(self.axes, directions.T).T
+        signs = np.sign(np.take_along_axis(full, np.abs(full).argmax(axis=1)[:, None], axis=1))
+        return full * signs, signs
+
+    def expand_patterns(self, patterns: Floats) -> Floats:
+        """(k, r) patterns as (k, p)."""
+        return _times(self.maps, patterns.T).T
+
+    def describe(self) -> str:
+        """A sentence on the rank and what it keeps."""
+        how = " The rank was chosen without the covariates; `rank` sets it." * self.is_automatic
+        return (
+            f"The series were reduced to their leading {count(self.axes.shape[1], 'dimension')}, "
+            f"which hold {self.variance_kept:.1%} of the variance.{how}"
+        )
+
+
+def default_rank(n_free: float) -> int:
+    """One dimension for every 100 time points, from 10 to 50, but never more than one for 20.
+
+    >>> [default_rank(n) for n in (100, 500, 2000, 100_000)]
+    [5, 10, 20, 50]
+    """
+    return int(max(1, min(np.clip(n_free // 100, 10, 50), n_free // 20)))
+
+
+class RangeFinder:
+    """Makes the first pass at once. That tells which observations and regions can be used."""
+
+    def __init__(
+        self,
+        cohort: StreamedCohort,
+        observations: Ints,
+        standardize: str | None,
+        rank: int | None,
+        workers: Workers,
+    ) -> None:
+        self._cohort, self._standardize, self._rank = cohort, standardize, rank
+        self._workers = workers
+        lengths, p = np.asarray(cohort.n_samples)[observations], cohort.n_regions
+        self._effort = _THOROUGH if lengths.sum() * p <= _SMALL_JOB else _QUICK
+        n_free, dtype = int((lengths - 1).sum()), cohort.stream.dtype
+        width = min((rank or default_rank(n_free)) + self._effort.spare, p, n_free)
+        require(
+            5 * p * width * dtype.itemsize + 2 * 8 * len(lengths) * width**2,
+            f"Reducing {count(len(lengths), 'scan')} of {count(p, cohort.noun)} needs",
+            "Set a lower rank (--rank).",
+        )
+        start = np.random.default_rng(0).random((p, width), dtype)
+        start -= 0.5
+        self.survey, self._images = self._pass(start, observations, np.ones(p, bool), 1)
+
+    @one_blas_thread()
+    def finish(self, observations: Ints, covered: Bools) -> tuple[Floats, Floats, Reduction]:
+        """The (n, r, r) covariances of these observations, their lengths, and the way back."""
+        self._images[~covered] = 0
+        for number in range(2, self._effort.most_passes + 1):
+            basis = _orthonormalise(self._images)
+            reduced, self._images = self._pass(basis, observations, covered, number)
+            lengths = np.array([one.length for one in reduced], float)
+            weights = lengths / lengths.sum()
+            pooled = sum(w * one.covariance for w, one in zip(weights, reduced, strict=True))
+            values, vectors = (x[..., ::-1] for x in np.linalg.eigh(pooled))
+            n_real = (values > 100 * np.finfo(basis.dtype).eps * values[0]).sum()
+            rank = min(self._rank or default_rank((lengths - 1).sum()), n_real)
+            values, vectors = values[:rank], vectors[:, :rank]
+            # For a unit vector a, |Ha|² / a'Ha is close to the variance that a pass would reach.
+            reach = np.einsum("ij,ij->j", vectors, _gram(self._images) @ vectors) / values
+            if reach.sum() <= (1 + self._effort.tolerance) * values.sum():
+                break
+        totals = np.array([one.total for one in reduced])
+        rows = slice(None) if covered.all() else covered
+        reduction = Reduction(
+            _times(basis, vectors, basis.dtype)[rows],
+            _times(self._images, vectors / values, basis.dtype)[rows],
+            totals,
+            min(1, float(values.sum() / (weights @ totals))),
+            self._rank is None,
+            self._cohort.geometry,
+        )
+        covariances = np.array([vectors.T @ one.covariance @ vectors for one in reduced])
+        return covariances, lengths, reduction
+
+    def _pass(
+        self, basis: Floats, observations: Ints, covered: Bools, number: int
+    ) -> tuple[list[Reduced], Floats]:
+        task = Sweep(basis, covered, self._standardize)
+        return sweep.run(task, self._cohort, observations, self._workers, f"Pass {number}")
+
+
+def _orthonormalise(columns: Floats) -> Floats:
+    """A basis of the range of a tall array. Two products do it several times faster than QR."""
+    gram = _gram(columns)
+    sizes = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))
+    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
+    real = values > 1e-13 * values[-1]
+    return _times(columns, vectors[:, real] / np.sqrt(values[real]) / sizes[:, None], columns.dtype)
+
+
+def _gram(columns: Floats) -> Floats:
+    blocks = (columns[i : i + _ROWS].astype(np.float64) for i in range(0, len(columns), _ROWS))
+    return np.asarray(sum(block.T @ block for block in blocks))
+
+
+def _times(tall: Floats, small: Floats, dtype: DTypeLike = np.float64) -> Floats:
+    """A product in double precision, without a double-precision copy of the tall array."""
+    product = np.empty((len(tall), small.shape[1]), dtype)
+    for i in range(0, len(tall), _ROWS):
+        product[i : i + _ROWS] = tall[i : i + _ROWS].astype(np.float64) @ small
+    return product
