@@ -4,21 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from capreg.api import Fit, fit
+    from capreg import baselines, plot
+    from capreg.api import Fit, fit, load
     from capreg.data.cohort import Cohort
     from capreg.data.reading import read
     from capreg.errors import ConvergenceWarning, InputError
+    from capreg.estimator import CAP
     from capreg.simulation import simulate
 
-__all__ = ["Cohort", "ConvergenceWarning", "Fit", "InputError", "fit", "read", "simulate"]
+__all__ = [
+    "CAP",
+    "Cohort",
+    "ConvergenceWarning",
+    "Fit",
+    "InputError",
+    "baselines",
+    "fit",
+    "load",
+    "plot",
+    "read",
+    "simulate",
+]
 
 # Names load on first use, so that `capreg --help` and worker processes start quickly.
 _HOMES = {
+    "CAP": "estimator",
     "Cohort": "data.cohort",
     "ConvergenceWarning": "errors",
     "Fit": "api",
     "InputError": "errors",
     "fit": "api",
+    "load": "api",
     "read": "data.reading",
     "simulate": "simulation",
 }

@@ -1,16 +1,21 @@
 """`capreg.fit`, and the object that it returns."""
 
 import warnings
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 from capreg.data.cohort import Cohort
 from capreg.data.study import prepare
 from capreg.errors import ConvergenceWarning
+from capreg.output import write_file
 from capreg.parallel import Workers
-from capreg.present.summary import summarise
+from capreg.present.sharing import shareable
+from capreg.present.summary import Summary, summarise
 from capreg.result.analysis import Analysis
 from capreg.result.options import Options
 from capreg.result.result import Result
+from capreg.result.saving import SavedModel, read_model
 from capreg.solver.degenerate import REMEDIES
 from capreg.solver.problem import Constraint, Orthogonality
 
@@ -21,6 +26,26 @@ class Fit(Result):
     def summary(self) -> str:
         """What was understood and what was found, with p-values and held-out effects."""
         return summarise(self)
+
+    def report(self, path: str | Path = "report.html", *, atlas: Any = None) -> Path:
+        """Write the finding, its figures and the methods as one HTML file that needs no network.
+
+        `atlas` adds brain maps: a table of the regions' x, y and z, or a NIfTI label image.
+        """
+        from capreg.present.atlas import Atlas
+        from capreg.present.report.sections import Report
+
+        report = Report(self, Atlas.of(atlas, self.regions, self.all_regions))
+        return write_file(path, report.html().encode())
+
+    def save(self, path: str | Path) -> Path:
+        """Write the model and its findings for `capreg.load`, with no subject's data or id."""
+        return shareable(self).save(path)
+
+    def _repr_html_(self) -> str:
+        from capreg.present.report.overview import notebook
+
+        return notebook(self)
 
     def __repr__(self) -> str:
         n_subjects, n_regions = len(self.study.covariances), len(self.regions)
@@ -150,3 +175,25 @@ def fit(
         message = f"The search did not converge for {names}. {REMEDIES}."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return result
+
+
+def load(path: str | Path) -> SavedModel:
+    """Read a model that `Fit.save` or `capreg fit` wrote. Nothing in the file is run as code.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged or from a newer capreg, or its formula calls other code.
+
+    Examples
+    --------
+    >>> import capreg, tempfile
+    >>> study = capreg.simulate()
+    >>> fit = capreg.fit(study.cohort, study.table, "age")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model = capreg.load(fit.save(f"{folder}/model.npz"))
+    >>> model.transform(study.cohort).equals(fit.transform(study.cohort))
+    True
+    """
+    model = read_model(Path(path).expanduser())
+    return replace(model, text=Summary(model.text))

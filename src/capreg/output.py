@@ -5,7 +5,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -59,6 +59,9 @@ class Folder:
             # The record leaves first and arrives last, so it never vouches for a mixture.
             moves = [(self._target / name, old / name) for name in earlier]
             _move_all(moves + [(new / name, self._target / name) for name in [*files, RECORD]])
+        for folder in {(self._target / name).parent for name in earlier}:
+            with suppress(OSError):  # it goes only if it is now empty
+                folder.rmdir()
 
     def _nearest_folder(self) -> Path:
         """Renaming works only within one file system, so files are staged as near as can be."""

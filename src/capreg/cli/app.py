@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from capreg.cli.apply import apply
 from capreg.cli.check import check
 from capreg.cli.demo import demo
 from capreg.cli.fit import fit
@@ -43,7 +44,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (demo, check, fit):
+for _command in (demo, check, fit, apply):
     app.command()(_command)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from inspect import signature
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -58,16 +59,26 @@ def analyse(given: Mapping[str, Any]) -> tuple[dict[str, bytes], dict[str, Any]]
 
     import capreg
     from capreg.cli import outputs
+    from capreg.data.study import prepare
+    from capreg.present.atlas import Atlas
 
     settings = python_values(given)
     patterns, table = inputs.split_paths(settings["paths"])
     cohort = call(capreg.read, settings, patterns)
+    atlas = None
+    if settings["atlas"]:  # an atlas that does not match is refused before the long computation
+        regions = attrgetter("regions", "all_regions")(call(prepare, settings, cohort, table))
+        atlas = Atlas.of(settings["atlas"], *regions)
     # The summary says the same, in its place.
     with warnings.catch_warnings(action="ignore", category=capreg.ConvergenceWarning):
         result = call(capreg.fit, settings, cohort, table)
     typer.echo(result.summary())
     record = outputs.record(settings, {"table": table, "files": cohort.files})
-    return outputs.encode(outputs.tables(result)), record
+    atlas = atlas or Atlas(result.regions)
+    files = outputs.tables(result) | outputs.model(result) | outputs.images(result, atlas)
+    if settings["report"]:
+        files |= outputs.report(result, atlas)
+    return outputs.encode(files), record
 
 
 def python_values(given: Mapping[str, Any]) -> dict[str, Any]:

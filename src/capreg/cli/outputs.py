@@ -1,5 +1,6 @@
-"""What the commands write: tables by file name, and the record of a run."""
+"""What the commands write: each file by name, and the record of a run."""
 
+import gzip
 import platform
 import re
 from collections.abc import Mapping
@@ -8,15 +9,20 @@ from typing import Any
 
 import pandas as pd
 
+from capreg.present.atlas import Atlas
 from capreg.present.findings import Findings
+from capreg.present.sharing import shareable
 from capreg.result.result import Result
+
+Outputs = dict[str, pd.DataFrame | str | bytes]
+"""What to write, by file name."""
 
 _LIBRARIES = ("capreg", "numpy", "scipy", "pandas", "formulaic")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def tables(result: Result) -> dict[str, pd.DataFrame]:
+def tables(result: Result) -> Outputs:
     """The tables of `capreg fit`. One that could not be estimated is left out."""
     findings = Findings.of(result)
     tables = {
@@ -30,6 +36,34 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
         "excluded.tsv": result.excluded,
     }
     return {name: table for name, table in tables.items() if table is not None}
+
+
+def model(result: Result) -> Outputs:
+    """The file for `capreg apply`."""
+    return {"model.npz": shareable(result).to_bytes()}
+
+
+def images(result: Result, atlas: Atlas) -> Outputs:
+    """For an atlas image, the patterns and the directions with a volume for each component."""
+    if atlas.image is None:
+        return {}
+    maps = {"patterns.nii.gz": result.patterns, "directions.nii.gz": result.directions}
+    return {
+        name: gzip.compress(atlas.paint(table.to_numpy()).to_bytes(), compresslevel=3, mtime=0)
+        for name, table in maps.items()
+    }
+
+
+def report(result: Result, atlas: Atlas) -> Outputs:
+    """The page, each of its figures as a file, and the pattern intervals that it shows."""
+    from capreg.present.report.page import pictures
+    from capreg.present.report.sections import Report
+
+    page = Report(result, atlas)
+    outputs: Outputs = {"report.html": page.html()}
+    if page.stability is not None:
+        outputs["stability.tsv"] = page.stability
+    return outputs | {f"figures/{x.name}.svg": x.svg for x in pictures(page.sections)}
 
 
 def encode(outputs: Mapping[str, pd.DataFrame | str | bytes]) -> dict[str, bytes]:

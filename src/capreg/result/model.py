@@ -1,6 +1,6 @@
 """A fitted model: its labelled tables, and its use on new subjects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,11 @@ import pandas as pd
 
 from capreg.data.cohort import Cohort
 from capreg.data.encoder import Encoder
+from capreg.data.rows import gather_rows
 from capreg.data.study import align, prepare
+from capreg.errors import InputError
 from capreg.inference.sandwich import Sandwich, average
+from capreg.result.deviations import TOO_FEW, Norms
 from capreg.result.posing import covariates_of, units_of
 from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
@@ -79,7 +82,8 @@ class Model:
         """
         covariances = align(cohort, self.regions, self.standardize, self.all_regions)
         variances = Stack(covariances).variances(self.components.directions)
-        return by_component(np.log(floored(variances)), cohort.index)
+        usable = np.where(np.isnan(variances), np.nan, floored(np.nan_to_num(variances)))
+        return by_component(np.log(usable), cohort.index)
 
     def predict(self, table: Any, na_values: Any = None) -> pd.DataFrame:
         """The log variance that each row's covariates predict, as rows × components.
@@ -97,6 +101,48 @@ class Model:
         coefficients = self.components.coefficients
         index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(columns))
         return by_component(coefficients[:, :1] + coefficients[:, 1:] @ columns.T, index)
+
+    def deviations(
+        self,
+        cohort: Cohort,
+        table: Any,
+        *,
+        id_column: str | None = None,
+        visit_column: str | None = None,
+        na_values: Any = None,
+    ) -> pd.DataFrame:
+        """How unusual new subjects are for their covariates: z-scores, as subjects × components.
+
+        They have mean 0 and SD 1 in new subjects from the training population. The rows are those
+        of `transform`, with NaN for a subject who lacks a region or a covariate.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> first, second = (capreg.simulate(300, seed=seed) for seed in (0, 1))
+        >>> fit = capreg.fit(first.cohort, first.table, "age", n_components=1)
+        >>> round(fit.deviations(second.cohort, second.table)["C1"].std())
+        1
+        """
+        if self.norms is None:
+            raise InputError(TOO_FEW)
+        rows, _ = gather_rows(
+            cohort, table, None, None, id_column, visit_column, None, na_values, self.encoder, None
+        )
+        columns = np.full((len(cohort), len(self.coefficients) - 1), np.nan)
+        columns[rows.observations] = np.hstack(self.encoder.encode(rows.data))
+        scores = self.transform(cohort).to_numpy().T
+        return by_component(self.norms.z_scores(scores, columns), cohort.index)
+
+    @cached_property
+    def norms(self) -> Norms | None:
+        """What `deviations` measures against, if the model has been calibrated."""
+        return None
+
+    def without_subjects(self) -> dict[str, Any]:
+        """The fields of a `Model` like this one that holds no subject's score."""
+        bare = replace(self.components, variances=np.empty((self.n_components, 0)))
+        return {x.name: getattr(self, x.name) for x in fields(Model)} | {"components": bare}
 
     def replicate(self, cohort: Cohort, table: Any, **options: Any) -> pd.DataFrame:
         """Effects at the fitted directions in an independent cohort, with sandwich errors.

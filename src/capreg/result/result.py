@@ -15,6 +15,7 @@ from capreg.inference import classical, influence, stability
 from capreg.inference.sandwich import Sandwich, average
 from capreg.parallel import one_blas_thread
 from capreg.result.analysis import Analysis
+from capreg.result.deviations import Norms, calibrate
 from capreg.result.model import Model
 from capreg.result.options import MIN_PERMUTATIONS, Options, check_count
 from capreg.result.posing import describe_space
@@ -69,6 +70,10 @@ class Result(Model):
         """Subjects × components: log γ'S_iγ."""
         return by_component(np.log(self.components.variances), self.study.subjects)
 
+    @cached_property
+    def norms(self) -> Norms | None:
+        return calibrate(self.analysis)
+
     @property
     def excluded(self) -> pd.DataFrame:
         """The subjects and regions left out: `kind`, `name` and `reason`."""
@@ -81,8 +86,8 @@ class Result(Model):
     def test(self, n_permutations: int | None = None, seed: int | None = None) -> pd.DataFrame:
         """Is each component real? A permutation test in which every draw repeats the search.
 
-        Returns `statistic` (-F), `p_value` and `n_permutations`, by component. The last is below
-        the number asked for where a result was clearly null.
+        Returns `statistic` (close to -F), `p_value` and `n_permutations`, by component. The last
+        is below the number asked for where a result was clearly null.
 
         Examples
         --------
@@ -92,12 +97,12 @@ class Result(Model):
         >>> list(fit.test()["p_value"] <= 0.05)
         [True, False]
         """
-        nulls = self.null_distributions(n_permutations, seed)
-        tested = self.analysis.problem.uncorrelated
+        draws = self._draws(n_permutations, seed)
+        tests = [self.analysis.test(index, *draws) for index in range(self.n_components)]
         columns = {
-            "statistic": [-tested.component(index).value for index in range(len(nulls))],
-            "p_value": self.analysis.p_values(*self._draws(n_permutations, seed)),
-            "n_permutations": [len(null) for null in nulls.values()],
+            "statistic": [test.statistic for test in tests],
+            "p_value": self.analysis.p_values(*draws),
+            "n_permutations": [len(test.null) for test in tests],
         }
         return pd.DataFrame(columns, index=component_index(self.n_components))
 

@@ -1,0 +1,1 @@
+"""The plots that `capreg.plot` offers."""

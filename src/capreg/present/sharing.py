@@ -1,0 +1,41 @@
+"""The part of a result that can be shared: everything that is not about one subject."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import pandas as pd
+
+from capreg.files.messages import count
+from capreg.present.findings import Findings
+from capreg.present.summary import summarise
+from capreg.result.posing import describe_space
+from capreg.result.result import Result
+from capreg.result.saving import SavedModel
+
+
+def shareable(result: Result) -> SavedModel:
+    """The model with its summary, test, held-out effects and norms."""
+    findings, tables = Findings.of(result), {}
+    if findings.components["p_value"].notna().any():
+        tables["test"] = result.test()
+    if findings.effects is not None:
+        tables["effects"] = result.effects()
+    text = summarise(_Anonymous.of(result.analysis))
+    return SavedModel(
+        **result.without_subjects(), text=text, tables=tables, calibration=result.norms
+    )
+
+
+class _Anonymous(Result):
+    """A result whose summary counts subjects where it would name them."""
+
+    def describe(self) -> list[str]:
+        # Any note may quote an id or a file name.
+        lines = replace(self.study, notes=(), exclusions=()).describe()
+        for kind, number in self.excluded["kind"].value_counts().items():
+            lines.append(f"Dropped {count(number, str(kind))}.")
+        return lines + describe_space(self.analysis.problem, self.options)
+
+    @cached_property
+    def deciding_subjects(self) -> pd.DataFrame:
+        return super().deciding_subjects.assign(subject="(name withheld)")

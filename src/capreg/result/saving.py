@@ -1,0 +1,149 @@
+"""A model without its subjects, and its file: NumPy arrays and JSON in one .npz archive."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from capreg.data.encoder import Encoder
+from capreg.data.screening import STANDARDIZE_CHOICES
+from capreg.errors import InputError
+from capreg.files.messages import check_choice, count
+from capreg.files.opening import naming
+from capreg.output import write_file
+from capreg.result.deviations import Norms
+from capreg.result.model import Model
+from capreg.result.result import Result
+from capreg.solver.components import Components
+
+FORMAT, VERSION = "capreg model", 1
+
+_ARRAYS = ("directions", "patterns", "coefficients", "objective", "dfd", "converged")
+_MOST_EXPANSION = 100  # we do not compress, so a file that unpacks to far more is not a model
+
+
+class NeedsSubjectsError(InputError, AttributeError):
+    """A saved model was asked for something that only the training data can give."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedModel(Model):
+    """What `capreg.load` returns: a fit's tables and findings, with nothing about any subject."""
+
+    text: str
+    tables: Mapping[str, pd.DataFrame]
+    calibration: Norms | None
+
+    @cached_property
+    def norms(self) -> Norms | None:
+        return self.calibration
+
+    def summary(self) -> str:
+        """The fit's summary, without the names of subjects."""
+        return self.text
+
+    def test(self, *arguments: Any, **options: Any) -> pd.DataFrame:
+        """The fit's permutation test, as it was saved."""
+        return self._table("test", bool(arguments or options))
+
+    def effects(self, *arguments: Any, **options: Any) -> pd.DataFrame:
+        """The fit's held-out effects, as they were saved."""
+        return self._table("effects", bool(arguments or options))
+
+    def save(self, path: str | Path) -> Path:
+        """Write the model to `path`, whole or not at all."""
+        return write_file(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the model's file."""
+        arrays = {name: getattr(self.components, name) for name in _ARRAYS}
+        for name in ("regions", "all_regions"):
+            arrays[name] = np.array(getattr(self, name).tolist())
+        if self.norms is not None:
+            arrays |= {f"norm_{name}": array for name, array in vars(self.norms).items()}
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "design": json.loads(self.encoder.to_json()),
+            "standardize": self.standardize,
+            "within": self.within,
+            "summary": self.text,
+            "tables": {name: table.to_dict("tight") for name, table in self.tables.items()},
+        }
+        buffer = io.BytesIO()
+        np.savez(buffer, header=json.dumps(header), **arrays)
+        return buffer.getvalue()
+
+    def __repr__(self) -> str:
+        sizes = count(self.n_components, "component"), count(len(self.regions), "region")
+        return f"<SavedModel: {', '.join(sizes)}>"
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name in (*dir(Result), "analysis", "report"):
+            raise NeedsSubjectsError(
+                f"This needs the training data ({name}), which a saved model does not hold. Fit "
+                "again, or use transform, deviations or replicate on new subjects."
+            )
+        raise AttributeError(f"A saved model has no attribute {name!r}")
+
+    def _table(self, name: str, is_varied: bool) -> pd.DataFrame:
+        if is_varied or name not in self.tables:
+            held = "only the result with the fit's own options" if is_varied else "no such result"
+            raise NeedsSubjectsError(
+                f"Running {name}() needs the training data, and this saved model holds {held}."
+            )
+        return self.tables[name].copy()
+
+
+def read_model(path: Path) -> SavedModel:
+    """Read a model's file, or refuse it with the reason."""
+    with naming(path), path.open("rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise InputError("it is truncated, or is not a capreg model.")
+        file.seek(0)
+        with np.load(file, allow_pickle=False) as archive:
+            unpacked = sum(entry.file_size for entry in archive.zip.infolist())
+            if unpacked > _MOST_EXPANSION * path.stat().st_size:
+                raise InputError(f"it unpacks to {unpacked:,} bytes, so is not a capreg model.")
+            header = json.loads(archive["header"].item()) if "header" in archive else {}
+            if header.get("format") != FORMAT:
+                raise InputError("it is not a capreg model.")
+            if header["version"] != VERSION:
+                raise InputError(
+                    f"it has format version {header['version']}, and this capreg reads version "
+                    f"{VERSION}. Install a newer capreg."
+                )
+            return _assemble(header, dict(archive))
+
+
+def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
+    encoder = Encoder.from_json(json.dumps(header["design"]))
+    check_choice("standardize", header["standardize"], STANDARDIZE_CHOICES)
+    k, p = len(arrays["objective"]), len(arrays["regions"])
+    by_term = (k, 1 + len(encoder.terms) + len(encoder.adjusted_terms))
+    shapes = dict(zip(_ARRAYS, [(k, p), (k, p), by_term, (k,), (k,), (k,)], strict=True))
+    norms = None
+    if "norm_spread" in arrays:
+        shapes |= {"norm_coefficients": by_term, "norm_spread": (k,)}
+        norms = Norms(arrays["norm_coefficients"], arrays["norm_spread"])
+    for name, shape in shapes.items():
+        if arrays[name].shape != shape or arrays[name].dtype.kind not in "fb":
+            raise InputError(f"it is damaged: {name} should be numbers of shape {shape}.")
+    return SavedModel(
+        Components(variances=np.empty((k, 0)), **{name: arrays[name] for name in _ARRAYS}),
+        encoder,
+        pd.Index(arrays["regions"], name="region"),
+        pd.Index(arrays["all_regions"], name="region"),
+        header["standardize"],
+        bool(header["within"]),
+        str(header["summary"]),
+        {name: pd.DataFrame.from_dict(x, "tight") for name, x in header["tables"].items()},
+        norms,
+    )

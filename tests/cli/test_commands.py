@@ -1,0 +1,146 @@
+import inspect
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import capreg
+from capreg.cli import outputs
+from capreg.cli.app import app
+from capreg.cli.fit import fit as fit_command
+
+FIT = ("fit", "sub-*.txt", "table.csv", "--formula", "age", "--adjust", "site", "--n-jobs", "1")
+QUICK = (*FIT, "--no-report", "--n-permutations", "39")
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = capreg.simulate(40, 4, 60)
+    for subject, series in zip(study.table["participant_id"], study.series, strict=True):
+        np.savetxt(f"{subject}.txt", series)
+    study.table.to_csv("table.csv", index=False)
+    return study
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def read(path):
+    return pd.read_csv(path, sep="\t", index_col=0)
+
+
+def test_fit_writes_what_the_library_computes(study):
+    printed = run(*QUICK, "--n-components", "2", "--shrinkage", "0.1")
+    options = {"n_components": 2, "shrinkage": 0.1, "n_permutations": 39}
+    fit = capreg.fit(study.cohort, study.table, "age", adjust="site", **options)
+    for name in ("coefficients", "directions", "patterns", "scores"):
+        np.testing.assert_allclose(read(f"results/{name}.tsv"), getattr(fit, name), atol=1e-6)
+    assert list(read("results/components.tsv")["p_value"]) == list(fit.test()["p_value"])
+    np.testing.assert_allclose(read("results/effects.tsv")["ci_low"], fit.effects()["ci_low"], 1e-3)
+    record = json.loads(Path("results/run.json").read_text())
+    assert record["options"].items() >= options.items()
+    assert len(record["inputs"]["files"]) == 40
+    assert {x.name for x in Path("results").iterdir()} == {"run.json", *record["outputs"]}
+    assert "Found 1 component" in printed
+
+
+def test_fit_has_every_option_of_the_library_with_its_default():
+    ours = inspect.signature(fit_command).parameters
+    theirs = {**inspect.signature(capreg.read).parameters}
+    theirs |= inspect.signature(capreg.fit).parameters
+    for name in theirs.keys() - {"cohort", "table", "files", "problems"}:
+        assert ours[name].default == ("0" if name == "shrinkage" else theirs[name].default)
+
+
+def test_without_permutations_there_is_no_inference(study):
+    printed = run(*FIT, "--no-report", "--n-permutations", "0", "--n-components", "1")
+    assert "No test was run" in printed
+    assert read("results/components.tsv")["p_value"].isna().all()
+    assert not Path("results/effects.tsv").exists()
+
+
+def test_a_bad_folder_or_atlas_is_refused_before_the_search(study, monkeypatch):
+    monkeypatch.setattr("capreg.api.Analysis", None)
+    assert "not a result" in run(*QUICK, "--out", ".", "--overwrite", status=2)
+    Path("atlas.csv").write_text("x,y,z\n1,2,3\n")
+    assert "1 region and the series have 4" in run(*QUICK, "--atlas", "atlas.csv", status=2)
+    assert "n_components must be" in run(*QUICK, "--n-components", "two", status=2)
+    assert not Path("results").exists()
+
+
+def test_an_interruption_keeps_the_earlier_result(study, monkeypatch):
+    run(*QUICK)
+    before = {x: x.read_bytes() for x in Path("results").iterdir()}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(outputs, "model", interrupt)
+    assert "Interrupted" in run(*QUICK, "--seed", "1", "--overwrite", status=130)
+    assert {x: x.read_bytes() for x in Path("results").iterdir()} == before
+
+
+def test_an_atlas_image_gives_nifti_files(study):
+    voxels = np.array([0, 40, 30, 20, 10, 0, 0, 0], np.int16).reshape(2, 2, 2)
+    nibabel.save(nibabel.Nifti1Image(voxels, np.eye(4)), "atlas.nii.gz")
+    run(*QUICK, "--atlas", "atlas.nii.gz")
+    painted = nibabel.load("results/patterns.nii.gz").get_fdata()[..., 0].ravel()
+    np.testing.assert_allclose(painted[:5], [0, *read("results/patterns.tsv")["C1"][::-1]], 1e-6)
+
+
+def test_apply_scores_new_subjects(study):
+    run(*QUICK)
+    apply = ("apply", "results/model.npz", "sub-*.txt", "--overwrite", "--n-jobs", "1")
+    run(*apply, "--table", "table.csv")
+    pd.testing.assert_frame_equal(read("scored/scores.tsv"), read("results/scores.tsv"))
+    assert 0.6 < read("scored/deviations.tsv")["C1"].std() < 1.1
+    slope = read("results/coefficients.tsv").loc["age", "C1"]
+    assert read("scored/replication.tsv").loc["C1", "estimate"] == pytest.approx(slope)
+
+    study.table.assign(site=study.table["site"] + "2").to_csv("new.csv", index=False)
+    assert "No deviations were written" in run(*apply, "--table", "new.csv")
+    assert Path("scored/replication.tsv").exists()
+    assert not Path("scored/deviations.tsv").exists()
+    study.table.drop(columns="age").to_csv("new.csv", index=False)
+    assert "no column 'age'" in run(*apply, "--table", "new.csv", status=2)
+    assert "not a result of capreg apply" in run(*apply, "--out", "results", status=2)
+
+
+def test_labels_stay_text_in_a_spreadsheet():
+    labels = ["=1+1", "@a", "-b", " +c", "sub-01", "007", "-3", "-1.5e3"]
+    table = pd.DataFrame({"=x": -0.5}, index=pd.Index(labels, name="subject"))
+    lines = outputs.encode({"x": table})["x"].decode().splitlines()
+    assert lines[0] == "subject\t'=x"
+    assert lines[1:] == [f"'{x}\t-0.5" for x in labels[:4]] + [f"{x}\t-0.5" for x in labels[4:]]
+
+
+def test_the_demo_finds_the_planted_networks(tmp_path):
+    run("demo", "--out", str(tmp_path), "--n-jobs", "1")
+    patterns, regions = read(tmp_path / "patterns.tsv"), read(tmp_path / "data" / "regions.tsv")
+    assert list(patterns) == ["C1", "C2"]
+    for name, network in zip(patterns, ("default", "sensorimotor"), strict=True):
+        planted = regions.index[regions["network"] == network]
+        assert set(patterns[name].nlargest(len(planted)).index) == set(planted)
+    assert "concentrated in the default network" in (tmp_path / "report.html").read_text("utf-8")
+    assert (tmp_path / "figures" / "C1_brain.svg").exists()
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import atexit, sys; from capreg.cli.app import main;"
+        "atexit.register(lambda: print('numpy' in sys.modules)); main()"
+    )
+    for option, phrase in (("--help", b"apply"), ("--version", b"capreg 0.")):
+        printed = subprocess.check_output([sys.executable, "-c", code, option])
+        assert phrase in printed
+        assert printed.split()[-1] == b"False"

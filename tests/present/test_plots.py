@@ -1,0 +1,126 @@
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import capreg
+from capreg import plot
+from capreg.present.partial import partial_scores
+from capreg.present.plots.regions import correlation_change
+
+EFFECT = "(0.01 + 0.02 * (sex == 'M')) * (age - 50) + 1.0 * (site == 'B')"
+
+
+@pytest.fixture(scope="module")
+def fit():
+    study = capreg.simulate(150, 24, effects=[EFFECT])
+    options = {"adjust": "site", "n_components": 2, "n_permutations": 39}
+    return capreg.fit(study.cohort, study.table, "age * sex", **options)
+
+
+@pytest.fixture
+def ax():
+    return Figure(figsize=(4.8, 4), layout="constrained").add_subplot()
+
+
+@pytest.fixture(scope="module")
+def atlas():
+    places = np.random.default_rng(0).uniform(-50, 50, (24, 3))
+    names = [f"a_rather_long_name_with_$_and_$_of_region_{i}" for i in range(24)]
+    return pd.DataFrame(places, columns=list("xyz")).assign(name=names, network=list("abc") * 8)
+
+
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"image", "trajectories"}))
+def test_no_label_is_clipped(fit, atlas, ax, name):
+    atlas = atlas.drop(columns="network") if name == "connectivity" else atlas
+    options = {"atlas": atlas} if name in ("brain", "connectivity", "networks", "patterns") else {}
+    assert getattr(plot, name)(fit, ax=ax, **options) is ax
+    ax.figure.draw_without_rendering()
+    drawn = ax.figure.get_tightbbox()
+    assert (drawn.min >= -0.02).all()
+    assert (drawn.max <= ax.figure.get_size_inches() + 0.02).all()
+
+
+def test_scores_show_each_groups_slope_without_the_site(fit, ax):
+    women, women_line, _, men_line = plot.scores(fit, ax=ax).lines
+    slopes = [np.polyfit(*line.get_data(), 1)[0] for line in (women_line, men_line)]
+    np.testing.assert_allclose(slopes, fit.coefficients["C1"][["age", "age:sex[T.M]"]].cumsum())
+    table = fit.study.table.query("sex == 'F'")
+    by_site = pd.Series(women.get_ydata() - slopes[0] * table["age"]).groupby(table["site"])
+    assert np.ptp(by_site.mean()) < 0.15
+
+
+def test_an_interaction_that_is_not_shown_is_averaged_over(fit):
+    line = partial_scores(fit, "C1", {"age"})[1]
+    assert np.polyfit(fit.study.table["age"], line, 1)[0] == pytest.approx(0.02, abs=0.004)
+
+
+def test_effects_are_drawn_per_round_step(fit, ax):
+    plot.effects(fit, 1, ax=ax)
+    labels = [" ".join(label.get_text().split()) for label in ax.get_yticklabels()]
+    drawn = dict(zip(labels, ax.lines[0].get_xdata(), strict=True))
+    held_out = fit.effects(contrasts=fit.contrasts).query("component == 'C1'").set_index("term")
+    for term, label, step in (("age where sex = M", " (per 10)", 10), (held_out.index[-1], "", 1)):
+        assert drawn[term + label] == pytest.approx(step * held_out["estimate"][term])
+    assert "sex[T.M]" not in drawn
+
+
+def test_pattern_intervals_belong_to_their_regions(fit, ax):
+    stability = fit.stability(20)
+    plot.patterns(fit, "C2", stability=stability, top=5, ax=ax)
+    regions = [int(label.get_text()) for label in ax.get_yticklabels()]
+    assert set(regions) == set(fit.patterns["C2"].abs().nlargest(5).index)
+    expected = stability.query("component == 'C2'").set_index("region").loc[regions]
+    drawn = np.array(ax.collections[0].get_segments())[:, :, 0]
+    np.testing.assert_allclose(drawn, expected[["ci_low", "ci_high"]])
+
+
+def test_connectivity_is_that_of_scaling_the_components_signal(fit):
+    pooled = fit.study.covariances.mean(axis=0)
+    gain = np.eye(24) + np.expm1(0.25) * np.outer(fit.patterns["C1"], fit.directions["C1"])
+    before, after = (
+        x / np.sqrt(np.outer(*[x.diagonal()] * 2)) for x in (pooled, gain @ pooled @ gain.T)
+    )
+    change = correlation_change(fit, ["C1"], np.array([0.5]), np.arange(24))
+    np.testing.assert_allclose(change, after - before, atol=1e-10)
+
+
+def test_the_glass_brain_is_centred_and_puts_regions_in_their_places(fit, atlas, ax):
+    bar, *_, from_above = plot.brain(fit, atlas=atlas, ax=ax).child_axes
+    limit = fit.patterns["C1"].abs().max()
+    assert bar.get_ylim() == pytest.approx((-limit, limit))
+    strongest = atlas.iloc[fit.patterns["C1"].abs().argmax()]
+    assert list(from_above.collections[0].get_offsets()[-1]) == [strongest["x"], strongest["y"]]
+
+
+def test_an_image_gives_slices_and_volumes(fit, ax):
+    voxels = np.arange(1, 25, dtype=np.int16).reshape(2, 3, 4).repeat(3, 0).repeat(2, 1)
+    atlas = nibabel.Nifti1Image(voxels, np.diag([8.0, 8, 8, 1]))
+    plot.brain(fit, atlas=atlas, weights=True, ax=ax)
+    assert sum(len(view.images) == 2 for view in ax.figure.axes) == 3
+    np.testing.assert_allclose(plot.image(fit, atlas).dataobj[0, 0, 1], fit.patterns.loc[2], 1e-6)
+
+
+def test_trajectories_join_each_subjects_visits(ax):
+    study = capreg.simulate(20, 4, n_visits=3, effects=["0.3 * time"], subject_scatter=0.5)
+    fit = capreg.fit(study.cohort, study.table, "time", within=True, n_components=1)
+    paths = plot.trajectories(fit, ax=ax).collections[0].get_segments()
+    expected = {tuple(scores) for _, scores in fit.scores["C1"].groupby("subject")}
+    assert {tuple(path[:, 1]) for path in paths} == expected
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda fit: plot.null(fit, 3), "no component 3"),
+        (lambda fit: plot.scores(fit, "iq"), "does not use 'iq'"),
+        (lambda fit: plot.scores(fit, "sex", by="age"), "must be a factor"),
+        (lambda fit: plot.connectivity(fit, "iq"), "no term 'iq'"),
+        (lambda fit: plot.brain(fit, atlas=None), "needs an atlas"),
+        (plot.trajectories, "two or more scans"),
+    ],
+)
+def test_a_plot_that_cannot_be_drawn_says_why(fit, draw, message):
+    with pytest.raises(capreg.InputError, match=message):
+        draw(fit)

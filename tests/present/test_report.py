@@ -1,0 +1,82 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import capreg
+from capreg.present.atlas import Atlas
+from capreg.present.report.page import pictures
+from capreg.present.report.sections import Report
+
+MARKUP = "<script>document.title = 'ran'</script>"
+OFFLINE = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    study = capreg.simulate(60, 5)
+    table = study.table.assign(sex=study.table["sex"].replace("M", "<b>$M_$</b>"))
+    table.loc[0, ["participant_id", "age"]] = MARKUP, np.nan
+    regions = (MARKUP, "$a^$", "東京", "d\x01", "e" * 200)
+    cohort = replace(study.cohort, ids=tuple(table["participant_id"]), regions=regions)
+    return capreg.fit(cohort, table, "age * sex", n_permutations=39)
+
+
+def report_on(study, formula, **options):
+    fit = capreg.fit(study.cohort, study.table, formula, **options)
+    report = Report(fit, Atlas(fit.regions))
+    return report.html(), {picture.name for picture in pictures(report.sections)}
+
+
+def test_in_a_browser_the_page_is_whole_offline_and_inert(fit, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    address, requests = fit.report(tmp_path / "report.html").as_uri(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE.split())
+        page = browser.new_page(viewport={"width": 360, "height": 800})
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        assert [url for url in requests if not url.startswith("data:")] == [address]
+        assert page.locator("script, b").count() == 0
+        assert MARKUP in page.locator("td").all_inner_texts()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) >= 8
+    assert min(widths) > 0
+
+
+def test_a_notebook_shows_the_finding_as_text(fit):
+    html = fit._repr_html_()
+    assert "Found 1 component" in html
+    assert "&lt;script&gt;" in html
+    assert "<script" not in html
+
+
+def test_no_finding_gets_a_warning_and_no_pattern_intervals():
+    html, _ = report_on(capreg.simulate(40, 4, effects=[]), "site")
+    assert "No component was found" in html
+    assert "did not pass the test" in html
+    assert "bootstrap" not in html
+
+
+def test_the_methods_describe_this_run():
+    study = capreg.simulate(40, 4, n_visits=2, effects=["0.5 * time"])
+    html, names = report_on(study, "time", within=True, shrinkage=0.1, n_permutations=39)
+    for phrase in ("80 scans of 40 subjects", "whole clusters", "Mancl LA", "shrinkage of 0.1"):
+        assert phrase in html
+    assert "C1_trajectories" in names
+
+
+def test_without_a_test_none_is_claimed():
+    options = {"n_components": 1, "n_permutations": 0, "standardize": "correlation"}
+    html, names = report_on(capreg.simulate(40, 4), "cr(age, df=3)", **options)
+    assert "correlation matrices" in html
+    assert "Winkler" not in html
+    assert "C1_null" not in names

@@ -1,0 +1,167 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import capreg
+
+VERSION_1 = Path(__file__).with_name("model_v1.npz")
+
+
+@pytest.fixture(scope="module")
+def study():
+    return capreg.simulate(80, 5, effects=["0.02 * age"])
+
+
+@pytest.fixture(scope="module")
+def fit(study):
+    options = {"adjust": "site", "standardize": "trace", "n_permutations": 99}
+    return capreg.fit(study.cohort, study.table, "cr(age, df=3) + sex", **options)
+
+
+@pytest.fixture
+def path(fit, tmp_path):
+    return fit.save(tmp_path / "model.npz")
+
+
+def rewrite(path, change):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays.pop("header").item())
+    change(header, arrays)
+    np.savez(path, header=json.dumps(header), **arrays)
+
+
+def test_a_loaded_model_opens_whole(fit, study, path):
+    model = capreg.load(path)
+    for name in ("directions", "patterns", "coefficients", "objective", "dfd", "converged"):
+        assert getattr(model, name).equals(getattr(fit, name))
+    assert_frame_equal(model.test(), fit.test())
+    assert_frame_equal(model.effects(), fit.effects())
+    assert fit.summary().split("\n\n")[1:] == model.summary().split("\n\n")[1:]
+    assert_frame_equal(model.predict(study.table[:3]), fit.predict(study.table)[:3])
+    for method in ("deviations", "replicate"):
+        ours, theirs = (getattr(x, method)(study.cohort, study.table) for x in (model, fit))
+        assert_frame_equal(ours, theirs)
+    assert model.save(path.with_name("again")).read_bytes() == path.read_bytes()
+
+
+def test_a_new_process_gives_the_same_scores(fit, study, path):
+    np.save(path.with_name("new.npy"), study.cohort.covariances)
+    code = (
+        "import capreg, numpy as np; cohort = capreg.Cohort.from_covariances(np.load('new.npy'));"
+        "np.save('scores.npy', capreg.load('model.npz').transform(cohort))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=path.parent, check=True)
+    np.testing.assert_allclose(np.load(path.with_name("scores.npy")), fit.scores, rtol=1e-12)
+
+
+def test_the_file_names_no_subject(study, tmp_path):
+    matrices = study.cohort.covariances.copy()
+    matrices[4, 0, 0] *= 300
+    table = study.table.assign(age=study.table["age"].mask(study.table.index == 7))
+    fit = capreg.fit(replace(study.cohort, covariances=matrices), table, "age", n_permutations=19)
+    assert "sub-005 decides" in fit.summary()
+    assert "sub-008" in fit.summary()
+    with np.load(fit.save(tmp_path / "model.npz")) as archive:
+        assert "sub-0" not in archive["header"].item()
+        assert "Dropped 1 subject" in archive["header"].item()
+        assert all(max(array.shape, default=0) <= 5 for array in archive.values())
+
+
+def test_what_needs_the_subjects_is_refused(study, path):
+    model = capreg.load(path)
+    asks = [lambda: model.scores, lambda: model.report(), lambda: model.test(seed=1)]
+    for ask in [*asks, lambda: capreg.plot.scores(model)]:
+        with pytest.raises(capreg.InputError, match="training data"):
+            ask()
+    capreg.fit(study.cohort, study.table, "age", n_components=1, n_permutations=0).save(path)
+    with pytest.raises(capreg.InputError, match="no such result"):
+        capreg.load(path).effects()
+
+
+def test_version_1_still_reads():
+    """The file is the `fit` fixture's, as the first release saved it."""
+    model = capreg.load(VERSION_1)
+    with np.load(VERSION_1) as archive:
+        direction = archive["directions"][0]
+    matrix = np.diag([1.0, 2, 3, 4, 5])
+    scores = model.transform(capreg.Cohort.from_covariances([matrix]))
+    assert scores.iloc[0, 0] == pytest.approx(np.log(direction @ matrix @ direction / 15))
+    rows = {"age": [30, 70], "sex": ["F", "M"], "site": ["B", "A"]}
+    np.testing.assert_allclose(model.predict(rows)["C1"], [-2.46749, -1.8359], atol=1e-4)
+    assert model.test()["p_value"].iloc[0] == 0.01
+
+
+def test_a_cut_or_foreign_file_is_refused(path):
+    content = path.read_bytes()
+    for size in (0, 3, len(content) // 2, len(content) - 1):
+        path.write_bytes(content[:size])
+        with pytest.raises(capreg.InputError, match="truncated"):
+            capreg.load(path)
+    path.write_bytes(content[:2000] + b"?" + content[2001:])
+    with pytest.raises(capreg.InputError, match="damaged"):
+        capreg.load(path)
+    np.savez(path, x=[1])
+    with pytest.raises(capreg.InputError, match="not a capreg model"):
+        capreg.load(path)
+    with pytest.raises(capreg.InputError, match="No such file"):
+        capreg.load(path.with_name("absent.npz"))
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda header, _: header.update(version=2), "version 2.*newer capreg"),
+        (lambda header, _: header["design"].update(tested=[[["print(age)", 1]]]), "cannot use"),
+        (lambda _, arrays: arrays.update(patterns=np.ones((1, 2))), "patterns should be"),
+        (lambda _, arrays: arrays.update(dfd=np.array([{}])), "allow_pickle=False"),
+    ],
+)
+def test_an_altered_file_is_refused_with_the_reason(path, change, reason):
+    rewrite(path, change)
+    with pytest.raises(capreg.InputError, match=reason):
+        capreg.load(path)
+
+
+@pytest.mark.parametrize(("n_regions", "slope"), [(10, 0.02), (60, 0.02), (60, 0)])
+def test_deviations_are_standard_in_new_subjects(n_regions, slope):
+    shared = {"n_regions": n_regions, "n_samples": 100, "effects": [f"{slope} * age"]}
+    new, moments = capreg.simulate(300, seed=99, **shared), []
+    for seed in range(6):
+        old = capreg.simulate(100, seed=seed, **shared)
+        fit = capreg.fit(old.cohort, old.table, "age", n_components=2, n_jobs=1)
+        z = fit.deviations(new.cohort, new.table)
+        moments.append([z.mean(), z.std(), z.corrwith(new.table["age"].set_axis(z.index))])
+    np.testing.assert_allclose(np.mean(moments, axis=0).T, [[0, 1, 0]] * 2, atol=0.16)
+
+
+def test_deviations_join_by_id_and_leave_gaps(fit, study):
+    table = study.table.assign(age=study.table["age"].mask(study.table.index == 2))
+    expected = fit.deviations(study.cohort, study.table)
+    expected.iloc[2] = np.nan
+    assert_frame_equal(fit.deviations(study.cohort, table[::-1]), expected)
+    with pytest.raises(capreg.InputError, match="has not seen: Z"):
+        fit.deviations(study.cohort, table.assign(site="Z"))
+
+
+def test_a_subject_without_a_region_costs_no_other_its_score(fit, study):
+    matrices = study.cohort.covariances.copy()
+    matrices[1, 0] = matrices[1, :, 0] = 0
+    scores = fit.transform(replace(study.cohort, covariances=matrices)).to_numpy()
+    assert np.isnan(scores[1]).all()
+    np.testing.assert_allclose(scores[2:], fit.scores[2:])
+
+
+def test_a_small_sample_saves_without_deviations(tmp_path):
+    small = capreg.simulate(12, 3)
+    model = capreg.load(capreg.fit(small.cohort, small.table, "age").save(tmp_path / "model"))
+    assert isinstance(model.test(), pd.DataFrame)
+    with pytest.raises(capreg.InputError, match="large enough to split"):
+        model.deviations(small.cohort, small.table)

@@ -1,0 +1,64 @@
+import pickle
+
+import numpy as np
+import pytest
+from nilearn.connectome import ConnectivityMeasure
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import capreg
+
+
+@pytest.fixture(scope="module")
+def study():
+    return capreg.simulate(80, 6, effects=["0.03 * age", "0.8 * (sex == 'M')"])
+
+
+def test_it_is_capreg_fit(study):
+    matrices, table = study.cohort.covariances, study.table
+    cap = capreg.CAP(2, formula="y + sex", adjust="site")
+    scores = cap.fit_transform(matrices, table["age"], covariates=table[["sex", "site"]])
+    fit = capreg.fit(study.cohort, table, "age + sex", adjust="site", n_components=2)
+    np.testing.assert_allclose(scores, fit.scores, atol=1e-6)
+    np.testing.assert_allclose(cap.components_, fit.directions.T, atol=1e-6)
+
+
+def test_it_follows_nilearn_in_a_grid_search(study):
+    pipeline = make_pipeline(ConnectivityMeasure(kind="covariance"), capreg.CAP(), Ridge())
+    search = GridSearchCV(pipeline, {"cap__shrinkage": [0, 0.2]}, cv=3, error_score="raise")
+    assert search.fit(study.series, study.table["age"]).best_score_ > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pyriemann")
+def test_it_follows_pyriemann_with_text_classes(study):
+    from pyriemann.estimation import Covariances
+
+    pipeline = make_pipeline(Covariances(), capreg.CAP(), LogisticRegression())
+    epochs = np.array(study.series).transpose(0, 2, 1)
+    assert cross_val_score(pipeline, epochs, study.table["sex"], cv=3).mean() > 0.85
+
+
+def test_its_own_score_is_high_only_for_a_real_effect(study):
+    noise = np.random.default_rng(1).normal(size=80)
+    real, null = (
+        cross_val_score(capreg.CAP(), study.cohort.covariances, y, cv=3).mean()
+        for y in (study.table["age"], noise)
+    )
+    assert real > 0.8
+    assert null < 0.3
+
+
+def test_it_clones_pickles_and_names_its_output(study):
+    matrices = study.cohort.covariances
+    cap = capreg.CAP(2).set_output(transform="pandas").fit(matrices, study.table[["age", "sex"]])
+    stored = pickle.dumps(cap)
+    assert list(cap.transform(matrices)) == ["C1", "C2"]
+    assert pickle.loads(stored).transform(matrices).equals(cap.transform(matrices))
+    assert len(stored) < matrices.nbytes / 4
+    with pytest.raises(NotFittedError):
+        clone(cap).transform(matrices)
+    with pytest.raises(capreg.InputError, match="supervised"):
+        clone(cap).fit(matrices)
