@@ -4,13 +4,17 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
+from voxel_study import planted, write_volumes
 
 import capreg
 from capreg import remote
+from capreg.cli.app import app
 from capreg.inference import permutation
 
 distributed = pytest.importorskip("distributed")
@@ -68,6 +72,25 @@ def test_a_cluster_gives_the_local_result_and_gets_the_matrices_once(cluster, fi
     with remote.connect(cluster[0]):
         pd.testing.assert_frame_equal(analyse(*files), expected)
     assert sent.count("Searcher") == 1
+
+
+def test_the_command_streams_images_on_a_cluster(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study, labels, dispatch = planted(), set(), remote.dispatch
+    study.table.to_csv("table.csv", index=False)
+    pattern, mask = write_volumes(study.series, Path("images"))
+
+    def record(client, run, *arguments):
+        labels.add(run.args[0].__name__)
+        return dispatch(client, run, *arguments)
+
+    monkeypatch.setattr(remote, "dispatch", record)
+    command = ["fit", str(pattern), "table.csv", "--mask", str(mask), "--no-report"]
+    for options in (["--out", "here"], ["--out", "there", "--scheduler", cluster[0]]):
+        assert CliRunner().invoke(app, command + options, catch_exceptions=False).exit_code == 0
+    assert labels >= {"_inspect", "_reduce_all", "_draw"}
+    for name in ("effects.tsv", "patterns.nii.gz"):
+        assert Path("here", name).read_bytes() == Path("there", name).read_bytes()
 
 
 def test_the_result_survives_the_death_of_a_worker(cluster, files, monkeypatch):

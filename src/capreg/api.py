@@ -27,15 +27,20 @@ class Fit(Result):
         """What was understood and what was found, with p-values and held-out effects."""
         return summarise(self)
 
-    def report(self, path: str | Path = "report.html", *, atlas: Any = None) -> Path:
+    def report(
+        self, path: str | Path = "report.html", *, atlas: Any = None, compare: bool = False
+    ) -> Path:
         """Write the finding, its figures and the methods as one HTML file that needs no network.
 
         `atlas` adds brain maps: a table of the regions' x, y and z, or a NIfTI label image.
+        `compare` adds what PCA, common PCA and edgewise regression find.
         """
         from capreg.present.atlas import Atlas
+        from capreg.present.comparison import Comparison
         from capreg.present.report.sections import Report
 
-        report = Report(self, Atlas.of(atlas, self.regions, self.all_regions))
+        located = Atlas.of(atlas, self)
+        report = Report(self, located, Comparison.of(self) if compare else None)
         return write_file(path, report.html().encode())
 
     def save(self, path: str | Path) -> Path:
@@ -48,8 +53,8 @@ class Fit(Result):
         return notebook(self)
 
     def __repr__(self) -> str:
-        n_subjects, n_regions = len(self.study.covariances), len(self.regions)
-        return f"<Fit: {self.n_components} components, {n_subjects} scans, {n_regions} regions>"
+        n_subjects, regions = len(self.study.covariances), f"{len(self.regions)} {self.study.noun}s"
+        return f"<Fit: {self.n_components} components, {n_subjects} scans, {regions}>"
 
 
 def fit(
@@ -105,7 +110,8 @@ def fit(
     orthogonality : {"uncorrelated", "orthogonal"}
         Whether later components have γ_j'Hγ_k = 0, or γ_j'γ_k = 0 as published.
     rank : int, optional
-        Search only the leading eigenvectors of the pooled covariance.
+        Search only the leading eigenvectors of the pooled covariance. Streamed series are always
+        reduced so, by default to one dimension for every 100 time points, from 10 to 50.
     shrinkage : float or "cv"
         Search on matrices moved this fraction of the way to a multiple of the identity.
     method : {"cap", "common"}
@@ -168,6 +174,8 @@ def fit(
         cluster=cluster,
         visit_column=visit_column,
         within=within,
+        rank=rank,
+        workers=workers,
     )
     result = Fit.of(Analysis(study, options, workers))
     if not result.components.converged.all():

@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING, Any, Literal
 
 from capreg.data.cohort import Cohort
+from capreg.data.streams import StreamedCohort
 from capreg.data.study import prepare
+from capreg.errors import InputError
 from capreg.inference.baselines import Measure
 from capreg.parallel import Workers
 from capreg.present import comparison
-from capreg.result.baselines import ComponentResult, EdgeResult
+from capreg.result.baselines import NO_EDGES, ComponentResult, EdgeResult
 from capreg.result.options import Options
 
 if TYPE_CHECKING:
@@ -33,7 +35,9 @@ class EdgeFit(EdgeResult):
 
     def plot(self, term: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """A term's t statistics: all below the diagonal, and the significant ones above it."""
-        return comparison.plot_edges(self, term, ax)
+        from capreg.present.plots import edges
+
+        return edges.matrix(self, term, ax)
 
 
 def pca(
@@ -70,7 +74,8 @@ def pca(
     [0.02]
     """
     settings, workers = _settings(n_permutations, seed, "cap", rank), Workers(n_jobs)
-    return ComponentFit.of(prepare(cohort, table, formula, **options), settings, workers)
+    study = prepare(cohort, table, formula, rank=rank, workers=workers, **options)
+    return ComponentFit.of(study, settings, workers)
 
 
 def common_pca(
@@ -98,7 +103,8 @@ def common_pca(
     <Common PCA: 10 regressions on age, sex[T.M]>
     """
     settings, workers = _settings(n_permutations, seed, "common", rank), Workers(n_jobs)
-    return ComponentFit.of(prepare(cohort, table, formula, **options), settings, workers)
+    study = prepare(cohort, table, formula, rank=rank, workers=workers, **options)
+    return ComponentFit.of(study, settings, workers)
 
 
 def edgewise(
@@ -131,6 +137,8 @@ def edgewise(
     (45, (10, 10))
     """
     settings, workers = _settings(n_permutations, seed), Workers(n_jobs, progress)
+    if isinstance(cohort, StreamedCohort):
+        raise InputError(NO_EDGES)
     if measure == "correlation" and options.get("standardize") is None:
         options["standardize"] = "none"  # mixed scales do correlations no harm
     return EdgeFit.of(prepare(cohort, table, formula, **options), measure, settings, workers)

@@ -63,6 +63,11 @@ class Folder:
             with suppress(OSError):  # it goes only if it is now empty
                 folder.rmdir()
 
+    def announcement(self, files: Mapping[str, bytes]) -> str:
+        """A closing line on where the published files are."""
+        report = f" Open {self.path / 'report.html'}" if "report.html" in files else ""
+        return f"\nThe results are in {self.path}.{report}"
+
     def _nearest_folder(self) -> Path:
         """Renaming works only within one file system, so files are staged as near as can be."""
         return next(path for path in (self._target, *self._target.parents) if path.exists())

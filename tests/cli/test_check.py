@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
-from capreg.cli.app import app
 from typer.testing import CliRunner
+
+from capreg.cli.app import app
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def test_without_permutations_there_is_no_inference(study):
 
 
 def test_a_bad_folder_or_atlas_is_refused_before_the_search(study, monkeypatch):
-    monkeypatch.setattr("capreg.api.Analysis", None)
+    monkeypatch.setattr("capreg.result.analysis.Analysis", None)
     assert "not a result" in run(*QUICK, "--out", ".", "--overwrite", status=2)
     Path("atlas.csv").write_text("x,y,z\n1,2,3\n")
     assert "1 region and the series have 4" in run(*QUICK, "--atlas", "atlas.csv", status=2)
@@ -132,7 +132,7 @@ def test_the_demo_finds_the_planted_networks(tmp_path):
         planted = regions.index[regions["network"] == network]
         assert set(patterns[name].nlargest(len(planted)).index) == set(planted)
     assert "concentrated in the default network" in (tmp_path / "report.html").read_text("utf-8")
-    assert (tmp_path / "figures" / "C1_brain.svg").exists()
+    assert (tmp_path / "figures" / "C1_map.svg").exists()
 
 
 def test_help_loads_nothing_heavy():

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import capreg
 from capreg import Cohort, InputError
-from capreg.data.study import align, prepare
+from capreg.data.projection import place, project
+from capreg.data.study import prepare
 
 
 def test_a_missing_value_drops_the_subject_only_if_it_is_used(sample):
@@ -163,6 +164,11 @@ def test_units_do_not_change_the_fit(sample, unit, scale, shift):
     assert_allclose(found.coefficients.loc["age"] * scale, expected.coefficients.loc["age"], 1e-6)
 
 
+def align(cohort, regions, standardize, all_regions=None):
+    places = place(cohort, pd.Index(regions), pd.Index(all_regions or regions), None)
+    return project(cohort, places, np.eye(len(regions)), standardize).covariances
+
+
 def test_new_subjects_are_aligned_by_label_or_position(sample):
     expected = np.array([np.corrcoef(np.delete(x, 1, axis=1).T) for x in sample.series])
     unlabelled = sample.cohort
@@ -177,9 +183,9 @@ def test_new_subjects_are_aligned_by_label_or_position(sample):
         align(unlabelled, kept, None)
 
 
-def test_a_new_subject_without_a_region_gets_nan(sample):
+def test_a_new_subject_without_a_region_gets_zeros(sample):
     cohort = spoil(sample)
-    lacking = np.isnan(align(cohort, range(1, 7), None)).all(axis=(1, 2))
+    lacking = ~align(cohort, range(1, 7), None).any(axis=(1, 2))
     assert list(np.flatnonzero(lacking)) == [0, 1, 2]
     assert np.isfinite(cohort.covariances).all()
 
@@ -192,12 +198,10 @@ def test_a_replication_keeps_the_tested_encoding_and_refits_the_rest(sample):
         spoil(sample),
         table,
         encoder=trained.design.encoder,
-        regions=trained.regions,
-        all_regions=trained.all_regions,
+        missing="drop-subjects",
     )
     shift = [5 / sample.table["age"].std(), 0]
     assert_allclose(study.design.tested, trained.design.tested[3:] + shift)
     assert study.design.adjusted_terms == ("site[T.far]",)
-    assert list(study.regions) == list(trained.regions)
     single = prepare(sample.cohort, table.assign(site="east"), encoder=trained.design.encoder)
     assert single.design.adjusted.shape[1] == 0

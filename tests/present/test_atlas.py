@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import nibabel
 import numpy as np
 import pandas as pd
@@ -8,6 +10,12 @@ from capreg.present.atlas import Atlas
 
 TABLE = pd.DataFrame({"name": list("abcd"), "x": [1, 2, 3, 4], "y": 0, "z": 0})
 NAMED, NUMBERED = pd.Index(list("ABCD")), pd.RangeIndex(1, 5)
+
+
+def match(source, regions, all_regions):
+    return Atlas.of(
+        source, SimpleNamespace(regions=regions, all_regions=all_regions, geometry=None)
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,11 +36,11 @@ NAMED, NUMBERED = pd.Index(list("ABCD")), pd.RangeIndex(1, 5)
     ],
 )
 def test_a_table_is_matched_and_follows_a_dropped_region(source, regions):
-    assert list(Atlas.of(source, regions.delete(1), regions).coordinates[:, 0]) == [1, 3, 4]
+    assert list(match(source, regions.delete(1), regions).coordinates[:, 0]) == [1, 3, 4]
 
 
 def test_numbered_regions_take_the_atlas_names():
-    atlas = Atlas.of(TABLE.assign(Yeo_network=list("uuvv")), NUMBERED[1:], NUMBERED)
+    atlas = match(TABLE.assign(Yeo_network=list("uuvv")), NUMBERED[1:], NUMBERED)
     assert (list(atlas.names), list(atlas.networks)) == (list("bcd"), list("uvv"))
 
 
@@ -51,18 +59,18 @@ def test_numbered_regions_take_the_atlas_names():
 )
 def test_an_atlas_that_does_not_fit_is_refused(source, regions, message):
     with pytest.raises(InputError, match=message):
-        Atlas.of(source, regions, regions)
+        match(source, regions, regions)
 
 
 def test_an_image_is_matched_by_label_and_leaves_dropped_regions_empty():
     image = nibabel.Nifti1Image(np.array([0, 10, 20, 30.0]).reshape(1, 2, 2), np.eye(4))
     regions = pd.Index(["#30", "#20", "#10"])
-    painted = Atlas.of(image, regions.delete(1), regions).paint(np.array([3.0, 1.0]))
+    painted = match(image, regions.delete(1), regions).paint(np.array([3.0, 1.0]))
     assert list(painted.get_fdata().ravel()) == [0, 1, 0, 3]
 
 
 def test_the_real_atlases_match(real_data):
     labels = pd.Index(next(real_data.glob("abide/rois_ho/*.1D")).read_text().split("\n")[0].split())
-    atlas = Atlas.of(real_data / "atlases/abide_ho_centroids.csv", labels[1:], labels)
+    atlas = match(real_data / "atlases/abide_ho_centroids.csv", labels[1:], labels)
     assert (atlas.names[0], *atlas.coordinates[0]) == ("Caud.L", -12.7, 9.8, 9.4)
     assert atlas.note.endswith("without coordinates: #3455.")

@@ -28,7 +28,7 @@ def fit():
 
 def report_on(study, formula, **options):
     fit = capreg.fit(study.cohort, study.table, formula, **options)
-    report = Report(fit, Atlas(fit.regions))
+    report = Report(fit, Atlas.of(None, fit))
     return report.html(), {picture.name for picture in pictures(report.sections)}
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from capreg.cli import inputs, options
-from capreg.cli.fit import announce, call, python_values
+from capreg.cli.settings import call, python_values, without
 from capreg.errors import InputError
 from capreg.output import Folder
 
@@ -34,25 +34,29 @@ def apply(
     na_values: inputs.NaValues = None,
     out: options.Out = Path("scored"),
     overwrite: options.Overwrite = False,
-    missing: inputs.Missing = None,
+    mask: inputs.Mask = None,
     time_axis: inputs.TimeAxis = None,
     n_samples: inputs.NSamples = None,
     fisher_z: inputs.FisherZ = None,
     variable: inputs.Variable = None,
     subject_axis: inputs.SubjectAxis = None,
     n_jobs: options.NJobs = None,
+    scheduler: options.Scheduler = None,
     progress: options.Progress = None,
 ) -> None:
     """Score new subjects with a saved model. With a table, add deviations and a replication."""
     settings = python_values(locals())
     folder = Folder(out, "apply", overwrite)
     import capreg
+    from capreg import remote
     from capreg.cli import outputs
     from capreg.files.messages import count, listing
 
     saved = capreg.load(model)
-    cohort = call(capreg.read, settings, inputs.without(paths, table) if table else paths)
-    tables = {"scores.tsv": saved.transform(cohort)}
+    with remote.connect(scheduler):
+        reading = settings | {"mask": mask or saved.mask}
+        cohort = call(capreg.read, reading, without(paths, table) if table else paths)
+        tables = {"scores.tsv": saved.transform(cohort)}
     lines = [f"{cohort.describe()}.", *cohort.notes]
     if len(lost := tables["scores.tsv"].isna().any(axis=1).to_numpy().nonzero()[0]):
         names = listing(cohort.names[i] for i in lost)
@@ -64,7 +68,7 @@ def apply(
     files = outputs.encode(tables)
     given = {"model": model, "table": table, "files": cohort.files}
     folder.publish(files, outputs.record(settings, given))
-    announce(folder, files)
+    typer.echo(folder.announcement(files))
 
 
 def _with_covariates(
@@ -83,7 +87,7 @@ def _with_covariates(
         refusals.append(str(error))
         lines.append(f"No deviations were written. {error}")
     try:
-        joining |= {name: settings[name] for name in ("cluster", "missing")}
+        joining["cluster"] = settings["cluster"]
         tables["replication.tsv"] = effects = saved.replicate(cohort, table, **joining)
         shown = effects[["component", "term", "estimate", "ci_low", "ci_high", "p_value"]]
         lines.append("\nEffects on log variance in these subjects")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from capreg.cli import inputs
+from capreg.cli.settings import call, python_values, split_paths
 from capreg.errors import InputError
 
 
@@ -18,6 +19,7 @@ def check(
     cluster: inputs.Cluster = None,
     within: inputs.Within = False,
     na_values: inputs.NaValues = None,
+    mask: inputs.Mask = None,
     standardize: inputs.Standardize = None,
     missing: inputs.Missing = None,
     time_axis: inputs.TimeAxis = None,
@@ -25,6 +27,7 @@ def check(
     fisher_z: inputs.FisherZ = None,
     variable: inputs.Variable = None,
     subject_axis: inputs.SubjectAxis = None,
+    rank: Annotated[int | None, typer.Option(hidden=True)] = None,
     n_jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
     progress: Annotated[bool | None, typer.Option(hidden=True)] = None,
 ) -> None:
@@ -32,43 +35,19 @@ def check(
 
     It takes the same arguments as `fit`, and exits with status 2 if there are problems.
     """
+    settings = python_values(locals())
     from capreg.data.diagnosis import diagnose
     from capreg.data.reading import read
     from capreg.files.messages import count
+    from capreg.parallel import Workers
 
     problems: list[str] = []
     cohort = None
     try:
-        cohort = read(
-            inputs.split_paths(paths)[0],
-            time_axis=time_axis,  # type: ignore[arg-type]
-            n_samples=inputs.lengths(n_samples),
-            fisher_z=fisher_z,
-            variable=variable,
-            subject_axis=subject_axis,
-            id_column=id_column,
-            visit_column=visit_column,
-            n_jobs=n_jobs,
-            progress=progress,
-            problems=problems,
-        )
+        cohort = call(read, settings | {"problems": problems}, split_paths(paths)[0])
     except InputError as error:
         problems.append(str(error))
-    lines = diagnose(
-        cohort,
-        paths[-1],
-        problems,
-        formula=formula,
-        adjust=adjust,
-        adjust_model=adjust_model,
-        standardize=standardize,
-        id_column=id_column,
-        missing=missing,
-        na_values=inputs.missing_codes(na_values),
-        cluster=cluster,
-        visit_column=visit_column,
-        within=within,
-    )
+    lines = diagnose(cohort, paths[-1], problems, settings | {"workers": call(Workers, settings)})
     found = list(dict.fromkeys(line for problem in problems for line in problem.splitlines()))
     lines += ["", f"{count(len(found), 'problem')}:" if found else "No problems found."]
     typer.echo("\n".join([*lines, *(f"- {problem}" for problem in found)]).strip())

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from capreg.cli import options
-from capreg.cli.fit import analyse, announce, fit
+from capreg.cli.fit import analyse, fit
 from capreg.output import Folder
 
 _PATHS = ("data/sub-*_timeseries.tsv", "data/participants.tsv")
@@ -39,4 +39,4 @@ def demo(
     record["options"] |= _OPTIONS
     record["inputs"] = {"table": _PATHS[1], "files": [x for x in data if Path(x).match(_PATHS[0])]}
     folder.publish(data | files, record)
-    announce(folder, files)
+    typer.echo(folder.announcement(files))

@@ -1,14 +1,13 @@
 """`capreg fit`: from files to a folder of results."""
 
-from collections.abc import Callable, Mapping
-from inspect import signature
-from operator import attrgetter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from capreg.cli import inputs, options
+from capreg.cli.settings import call, python_values, split_paths
 from capreg.output import Folder
 
 
@@ -26,6 +25,8 @@ def fit(
     overwrite: options.Overwrite = False,
     atlas: options.Atlas = None,
     report: options.Report = True,
+    compare: options.Compare = False,
+    mask: inputs.Mask = None,
     standardize: inputs.Standardize = None,
     missing: inputs.Missing = None,
     time_axis: inputs.TimeAxis = None,
@@ -43,6 +44,7 @@ def fit(
     n_permutations: options.NPermutations = 999,
     seed: options.Seed = 0,
     n_jobs: options.NJobs = None,
+    scheduler: options.Scheduler = None,
     progress: options.Progress = None,
 ) -> None:
     """Find the components that follow the covariates, test them, and write the results."""
@@ -50,55 +52,36 @@ def fit(
     folder = Folder(out, "fit", overwrite)
     files, record = analyse(given)
     folder.publish(files, record)
-    announce(folder, files)
+    typer.echo(folder.announcement(files))
 
 
 def analyse(given: Mapping[str, Any]) -> tuple[dict[str, bytes], dict[str, Any]]:
     """Print the summary for the options of `capreg fit`. Return the files and the run's record."""
-    import warnings
-
-    import capreg
+    from capreg import remote
+    from capreg.api import Fit
     from capreg.cli import outputs
+    from capreg.data.reading import read
     from capreg.data.study import prepare
+    from capreg.parallel import Workers
     from capreg.present.atlas import Atlas
+    from capreg.present.comparison import Comparison
+    from capreg.result.analysis import Analysis
+    from capreg.result.options import Options
 
     settings = python_values(given)
-    patterns, table = inputs.split_paths(settings["paths"])
-    cohort = call(capreg.read, settings, patterns)
-    atlas = None
-    if settings["atlas"]:  # an atlas that does not match is refused before the long computation
-        regions = attrgetter("regions", "all_regions")(call(prepare, settings, cohort, table))
-        atlas = Atlas.of(settings["atlas"], *regions)
-    # The summary says the same, in its place.
-    with warnings.catch_warnings(action="ignore", category=capreg.ConvergenceWarning):
-        result = call(capreg.fit, settings, cohort, table)
-    typer.echo(result.summary())
-    record = outputs.record(settings, {"table": table, "files": cohort.files})
-    atlas = atlas or Atlas(result.regions)
-    files = outputs.tables(result) | outputs.model(result) | outputs.images(result, atlas)
-    if settings["report"]:
-        files |= outputs.report(result, atlas)
-    return outputs.encode(files), record
-
-
-def python_values(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Options as the library takes them."""
-    parsers: dict[str, Callable[[Any], Any]] = {
-        "n_components": options.number_or_word,
-        "shrinkage": options.number_or_word,
-        "n_samples": inputs.lengths,
-        "na_values": inputs.missing_codes,
-    }
-    return {name: parsers[name](x) if name in parsers else x for name, x in given.items()}
-
-
-def call(function: Callable[..., Any], settings: Mapping[str, Any], *arguments: Any) -> Any:
-    """Call `function` with the settings that it has a parameter for."""
-    names = list(signature(function).parameters)[len(arguments) :]
-    return function(*arguments, **{name: settings[name] for name in names if name in settings})
-
-
-def announce(folder: Folder, files: Mapping[str, bytes]) -> None:
-    """Say where the results are."""
-    report = f" Open {folder.path / 'report.html'}" if "report.html" in files else ""
-    typer.echo(f"\nThe results are in {folder.path}.{report}")
+    search, workers = call(Options, settings), call(Workers, settings)
+    patterns, table = split_paths(settings["paths"])
+    with remote.connect(settings["scheduler"]):
+        cohort = call(read, settings, patterns)
+        study = call(prepare, settings | {"workers": workers}, cohort, table)
+        atlas = Atlas.of(settings["atlas"], study)  # a mismatch must not wait for the search
+        result = Fit.of(Analysis(study, search, workers))
+        typer.echo(result.summary())
+        files = outputs.tables(result) | outputs.maps(result, atlas) | outputs.model(result)
+        comparison = Comparison.of(result) if settings["compare"] else None
+        if comparison:
+            typer.echo(f"\n{comparison.summary()}")
+            files |= {f"{name}.tsv": table for name, table in comparison.tables.items()}
+        if settings["report"]:
+            files |= outputs.report(result, atlas, comparison)
+    return outputs.encode(files), outputs.record(settings, {"table": table, "files": cohort.files})

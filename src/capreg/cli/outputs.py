@@ -9,7 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from capreg.files.geometry import Geometry
 from capreg.present.atlas import Atlas
+from capreg.present.comparison import Comparison
 from capreg.present.findings import Findings
 from capreg.present.sharing import shareable
 from capreg.result.result import Result
@@ -30,8 +32,6 @@ def tables(result: Result) -> Outputs:
         "coefficients.tsv": result.coefficients,
         "effects.tsv": findings.effects,
         "total_variance.tsv": findings.total,
-        "directions.tsv": result.directions,
-        "patterns.tsv": result.patterns,
         "scores.tsv": result.scores,
         "excluded.tsv": result.excluded,
     }
@@ -43,26 +43,34 @@ def model(result: Result) -> Outputs:
     return {"model.npz": shareable(result).to_bytes()}
 
 
-def images(result: Result, atlas: Atlas) -> Outputs:
-    """For an atlas image, the patterns and the directions with a volume for each component."""
-    if atlas.image is None:
-        return {}
-    maps = {"patterns.nii.gz": result.patterns, "directions.nii.gz": result.directions}
-    return {
-        name: gzip.compress(atlas.paint(table.to_numpy()).to_bytes(), compresslevel=3, mtime=0)
-        for name, table in maps.items()
-    }
+def maps(result: Result, atlas: Atlas) -> Outputs:
+    """The patterns and directions: as tables, and as images wherever they have a place."""
+    tables = {"patterns": result.patterns, "directions": result.directions}
+    if result.geometry:
+        return _images(result.geometry, tables)
+    outputs: Outputs = {f"{name}.tsv": table for name, table in tables.items()}
+    if atlas.image is not None:
+        for name, table in tables.items():
+            image = atlas.paint(table.to_numpy()).to_bytes()
+            outputs[f"{name}.nii.gz"] = gzip.compress(image, compresslevel=3, mtime=0)
+    return outputs
 
 
-def report(result: Result, atlas: Atlas) -> Outputs:
+def report(result: Result, atlas: Atlas, comparison: Comparison | None = None) -> Outputs:
     """The page, each of its figures as a file, and the pattern intervals that it shows."""
     from capreg.present.report.page import pictures
     from capreg.present.report.sections import Report
 
-    page = Report(result, atlas)
+    page = Report(result, atlas, comparison)
     outputs: Outputs = {"report.html": page.html()}
-    if page.stability is not None:
-        outputs["stability.tsv"] = page.stability
+    if (stability := page.stability) is not None and result.geometry:
+        limits = {
+            f"patterns_{limit}": stability.pivot(index="region", columns="component", values=limit)
+            for limit in ("ci_low", "ci_high")
+        }
+        outputs |= _images(result.geometry, limits)
+    elif stability is not None:
+        outputs["stability.tsv"] = stability
     return outputs | {f"figures/{x.name}.svg": x.svg for x in pictures(page.sections)}
 
 
@@ -77,6 +85,10 @@ def record(options: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, A
     versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
     options = {name: value for name, value in options.items() if name != "paths"}
     return {"versions": versions, "options": options, "inputs": inputs}
+
+
+def _images(geometry: Geometry, tables: Mapping[str, pd.DataFrame]) -> Outputs:
+    return {name + geometry.suffix: geometry.encode(table) for name, table in tables.items()}
 
 
 def _tsv(table: pd.DataFrame) -> str:

@@ -13,6 +13,7 @@ from capreg.data.assembly import Layout, assemble, spread
 from capreg.data.matrices import EXACT, check_matrices
 from capreg.data.memory import require_matrices
 from capreg.errors import InputError
+from capreg.files.geometry import Geometry
 from capreg.files.labels import distinct
 from capreg.files.messages import check_choice, count, listing
 from capreg.files.scan import Scan, TimeAxis
@@ -72,9 +73,14 @@ class Cohort:
         return self.covariances.shape[1]
 
     @property
+    def geometry(self) -> Geometry | None:
+        """Where the regions lie, if they are voxels or the like."""
+        return None
+
+    @property
     def noun(self) -> str:
         """What text calls a region."""
-        return "region"
+        return (self.geometry or Geometry).noun
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -204,6 +210,15 @@ class Cohort:
         column = n_samples if isinstance(n_samples, str) else None
         lengths = None if column else scan_lengths(n_samples, len(stack), ids)
         return cls(stack, lengths, ids, visits, labels, precision, length_column=column)
+
+
+def require_cohort(cohort: object) -> None:
+    """Refuse an array or a path where a cohort is needed."""
+    if not isinstance(cohort, Cohort):
+        raise InputError(
+            f"Expected a Cohort, but got {type(cohort).__name__}. Make one with capreg.read, "
+            "Cohort.from_series or Cohort.from_covariances."
+        )
 
 
 def describe_size(n: int, n_subjects: int, regions: str, n_samples: Floats | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,14 @@ from capreg.parallel import SERIAL, Workers
 _MOST_RANKS = 500
 
 
-def diagnose(cohort: Cohort | None, table: Any, problems: list[str], **options: Any) -> list[str]:
-    """Lines on what was understood. Faults are added to `problems`; `options` are `prepare`'s."""
+def diagnose(
+    cohort: Cohort | None, table: Any, problems: list[str], given: dict[str, Any]
+) -> list[str]:
+    """Lines on what was understood. Faults are added to `problems`.
+
+    `given` holds the options of `prepare`, and may hold others.
+    """
+    options = {name: given[name] for name in given.keys() & signature(prepare).parameters}
     frame = study = None
     with _collecting(problems):
         frame = load_table(table)

@@ -1,6 +1,5 @@
 """The cohort's side of a study: the usable observations and regions, and their matrices."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 from capreg.arrays import Bools, Floats, Ints
 from capreg.data.cohort import Cohort, scan_lengths
 from capreg.data.reduction import RangeFinder, Reduction
-from capreg.data.regions import locate
 from capreg.data.rows import Rows
 from capreg.data.screening import Exclusion, check_scales, screen, screen_voxels, select
 from capreg.data.streams import StreamedCohort
@@ -37,17 +35,11 @@ def measure(
     standardize: str | None,
     missing: str | None,
     problems: Problems,
-    regions: Sequence[object] | None,
-    all_regions: Sequence[object] | None,
 ) -> Measured:
-    """Screen and standardise a cohort's matrices, on a trained model's `regions` if given."""
+    """Screen and standardise a cohort's matrices."""
     labels = region_index(cohort)
     columns: Ints = np.arange(len(labels))
     variances = np.einsum("ijj->ij", cohort.covariances)[rows.observations]
-    if regions is not None:
-        columns = locate(cohort.regions, len(labels), regions, all_regions)
-        labels, variances = pd.Index(regions, name="region"), variances[:, columns]
-        missing = "error" if missing == "error" else "keep-regions"
     usable, covered, exclusions = screen(variances, rows.names, labels, missing, problems)
     if exclusions:
         _require_some(usable, covered)
@@ -86,7 +78,8 @@ def measure_streamed(
     rows = rows.take(usable)
     if standardize is None:
         check_scales(np.array([one.total for one in survey])[usable], rows.names, problems)
-    covariances, lengths, reduction = finder.finish(rows.observations, covered)
+    covariances, reduction = finder.finish(rows.observations, covered)
+    lengths = reduction.lengths
     censored = int((np.asarray(cohort.n_samples)[rows.observations] - lengths).sum())
     notes = (f"Left out {count(censored, 'time point')} with missing values.",) * bool(censored)
     return Measured(rows, labels[covered], covariances, lengths, exclusions, reduction, notes)

@@ -1,5 +1,6 @@
-"""Stream new subjects once against a model's directions."""
+"""New subjects as a model sees them: the covariances of its components' signals."""
 
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
@@ -9,6 +10,7 @@ from capreg.arrays import Floats, Ints
 from capreg.data import sweep
 from capreg.data.cohort import Cohort
 from capreg.data.regions import locate
+from capreg.data.screening import select
 from capreg.data.streams import StreamedCohort
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
@@ -20,9 +22,9 @@ _NEGLIGIBLE = 0.01
 
 
 def place(
-    cohort: StreamedCohort, regions: pd.Index, all_regions: pd.Index, geometry: Geometry | None
+    cohort: Cohort, regions: pd.Index, all_regions: pd.Index, geometry: Geometry | None
 ) -> Ints:
-    """Where a model's regions are among the cohort's."""
+    """Where a model's regions are among the cohort's. `all_regions` is what its files held."""
     if geometry is None or cohort.geometry is None:
         return locate(cohort.regions, cohort.n_regions, regions, all_regions)
     places = cohort.geometry.locate(geometry)[all_regions.get_indexer(regions)]
@@ -34,13 +36,23 @@ def place(
     return places
 
 
-def project(
-    cohort: StreamedCohort, places: Ints, directions: Floats, standardize: str | None
-) -> Cohort:
+def project(cohort: Cohort, places: Ints, directions: Floats, standardize: str | None) -> Cohort:
     """The cohort of (k, k) covariances along (k, p) directions, whose regions lie at `places`.
 
-    An observation that lacks too much of a direction has a matrix of zeros.
+    An observation that lacks one of the regions has a matrix of zeros.
     """
+    if isinstance(cohort, StreamedCohort):
+        return _stream(cohort, places, directions, standardize)
+    aligned = select(cohort.covariances, np.arange(len(cohort)), places, standardize)
+    usable = (np.einsum("ijj->ij", cohort.covariances)[:, places] > 0).all(axis=1)
+    with np.errstate(invalid="ignore"):
+        matrices = np.where(usable[:, None, None], directions @ aligned @ directions.T, 0)
+    return replace(cohort, covariances=matrices, regions=None)
+
+
+def _stream(
+    cohort: StreamedCohort, places: Ints, directions: Floats, standardize: str | None
+) -> Cohort:
     p = cohort.n_regions
     basis, covered = np.zeros((p, len(directions)), cohort.stream.dtype), np.zeros(p, bool)
     basis[places], covered[places] = directions.T, True

@@ -15,7 +15,6 @@ from capreg.data import sweep
 from capreg.data.memory import require
 from capreg.data.streams import StreamedCohort
 from capreg.data.sweep import Reduced, Sweep
-from capreg.files.geometry import Geometry
 from capreg.files.messages import count
 from capreg.parallel import Workers, one_blas_thread
 
@@ -41,7 +40,11 @@ class Reduction:
     totals: Floats  # (n,) each observation's variance over all p regions
     variance_kept: float
     is_automatic: bool
-    geometry: Geometry | None
+    cohort: StreamedCohort
+    observations: Ints  # (n,) positions in the cohort
+    lengths: Floats  # (n,) the time points kept
+    covered: Bools  # which of the cohort's regions are the p
+    standardize: str | None
 
     def expand(self, directions: Floats) -> tuple[Floats, Floats]:
         """(k, r) directions as (k, p) ones with the largest entry positive, and the signs used."""
@@ -53,9 +56,27 @@ class Reduction:
         """(k, r) patterns as (k, p)."""
         return _times(self.maps, patterns.T).T
 
+    def pattern_errors(
+        self, directions: Floats, covariances: Floats, clusters: Ints | None, workers: Workers
+    ) -> Floats:
+        """(k, p) standard errors of the patterns of (k, r) directions, beyond the r dimensions.
+
+        A pattern is a mean of the observations' S γ. This measures, in one pass, their scatter
+        about what their (n, r, r) `covariances` account for.
+        """
+        images = self.lengths[:, None, None] * (covariances @ directions.T)
+        codes = np.arange(len(images)) if clusters is None else clusters
+        groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        units = [(self.observations[group], images[group].sum(axis=0)) for group in groups]
+        basis = np.zeros((len(self.covered), len(directions)), self.axes.dtype)
+        basis[self.covered] = _times(self.axes, directions.T)
+        task = Sweep(basis, self.covered, self.standardize)
+        squares = sweep.scatter(task, self.cohort, units, self.maps, workers)
+        return np.sqrt(squares.T) / np.vecdot(images.sum(axis=0).T, directions)[:, None]
+
     def describe(self) -> str:
         """A sentence on the rank and what it keeps."""
-        how = " The rank was chosen without the covariates; `rank` sets it." * self.is_automatic
+        how = " That rank was chosen without the covariates." * self.is_automatic
         return (
             f"The series were reduced to their leading {count(self.axes.shape[1], 'dimension')}, "
             f"which hold {self.variance_kept:.1%} of the variance.{how}"
@@ -98,8 +119,8 @@ class RangeFinder:
         self.survey, self._images = self._pass(start, observations, np.ones(p, bool), 1)
 
     @one_blas_thread()
-    def finish(self, observations: Ints, covered: Bools) -> tuple[Floats, Floats, Reduction]:
-        """The (n, r, r) covariances of these observations, their lengths, and the way back."""
+    def finish(self, observations: Ints, covered: Bools) -> tuple[Floats, Reduction]:
+        """The (n, r, r) covariances of these observations, and the way back."""
         self._images[~covered] = 0
         for number in range(2, self._effort.most_passes + 1):
             basis = _orthonormalise(self._images)
@@ -123,10 +144,14 @@ class RangeFinder:
             totals,
             min(1, float(values.sum() / (weights @ totals))),
             self._rank is None,
-            self._cohort.geometry,
+            self._cohort,
+            observations,
+            lengths,
+            covered,
+            self._standardize,
         )
         covariances = np.array([vectors.T @ one.covariance @ vectors for one in reduced])
-        return covariances, lengths, reduction
+        return covariances, reduction
 
     def _pass(
         self, basis: Floats, observations: Ints, covered: Bools, number: int

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from capreg.arrays import Ints
 from capreg.errors import InputError
@@ -52,15 +53,15 @@ def _keys(labels: Labels) -> tuple[Labels, bool]:
     return tuple(map(label_key, _distinct(labels))), is_counter(labels)
 
 
-def locate(
-    labels: Labels | None, width: int, wanted: Sequence[object], original: Sequence[object] | None
-) -> Ints:
+def locate(labels: Labels | None, width: int, wanted: pd.Index, original: pd.Index) -> Ints:
     """The positions, among `width` new regions, of those that a model was fitted on.
 
     `original` is what the training files held before any region was dropped.
     """
+    if not labels and len(original) == width:
+        return original.get_indexer(wanted)  # comparing a million voxels as text would be slow
     keys = [label_key(region) for region in wanted]
-    before = [label_key(region) for region in (wanted if original is None else original)]
+    before = [label_key(region) for region in original]
     if labels and not (is_counter(labels) and is_counter(before)):
         places = {label_key(label): i for i, label in enumerate(labels)}
         absent = [str(x) for x, key in zip(wanted, keys, strict=True) if key not in places]

@@ -38,7 +38,7 @@ def screen(
         return np.ones(n, bool), np.ones(p, bool), []
     empty = np.asarray(unusable.all(axis=1))
     counts = unusable[~empty].sum(axis=0)
-    limit = {None: _RARE * (n - empty.sum()), "drop-regions": 0, "keep-regions": n}.get(missing, n)
+    limit = {None: _RARE * (n - empty.sum()), "drop-regions": 0}.get(missing, n)
     lost_regions = counts > limit
     if missing == "drop-subjects":  # a region that nobody has is no reason to drop everybody
         lost_regions = counts == n - empty.sum()
@@ -141,7 +141,7 @@ def select(covariances: Floats, subjects: Ints, regions: Ints, standardize: str 
         chunk, source = result[start : start + step], covariances[subjects[start : start + step]]
         chunk[:] = source if all_regions else source.take(regions, 1).take(regions, 2)
         variances = np.einsum("ijj->ij", chunk)
-        with np.errstate(divide="ignore", invalid="ignore"):  # `align` keeps unusable subjects
+        with np.errstate(divide="ignore", invalid="ignore"):  # `project` keeps unusable subjects
             if standardize == "correlation":
                 scales = variances**-0.5
                 chunk *= scales[:, :, None] * scales[:, None, :]

@@ -104,10 +104,6 @@ class StreamedCohort(Cohort):
     def geometry(self) -> Geometry | None:
         return self.stream.opener.geometry
 
-    @property
-    def noun(self) -> str:
-        return (self.geometry or Geometry).noun
-
 
 def open_stream(
     opener: Images | Arrays,

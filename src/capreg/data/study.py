@@ -1,7 +1,6 @@
 """A study: a cohort joined to its table, screened, and ready to fit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,17 +9,15 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.data.cohort import Cohort, describe_size
+from capreg.data.cohort import Cohort, describe_size, require_cohort
 from capreg.data.design import Design, build_design
 from capreg.data.encoder import Encoder
 from capreg.data.measuring import measure, measure_streamed, region_index
 from capreg.data.reduction import Reduction
-from capreg.data.regions import locate
 from capreg.data.rows import Rows, gather_rows
-from capreg.data.screening import MISSING_CHOICES, STANDARDIZE_CHOICES, Exclusion, select
+from capreg.data.screening import MISSING_CHOICES, STANDARDIZE_CHOICES, Exclusion
 from capreg.data.streams import StreamedCohort
 from capreg.data.variables import query_coded_categories
-from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.files.messages import Problems, check_choice, count, listing
 from capreg.parallel import SERIAL, Workers
@@ -60,7 +57,7 @@ class Study:
     @property
     def geometry(self) -> Geometry | None:
         """Where the regions lie, if they are voxels or the like."""
-        return self.reduction.geometry if self.reduction else None
+        return self.reduction.cohort.geometry if self.reduction else None
 
     @property
     def noun(self) -> str:
@@ -139,17 +136,14 @@ def prepare(
     rank: int | None = None,
     workers: Workers = SERIAL,
     encoder: Encoder | None = None,
-    regions: Sequence[object] | None = None,
-    all_regions: Sequence[object] | None = None,
     problems: Problems = None,
 ) -> Study:
     """Join a cohort to its table, leave out what cannot be used, and build the design.
 
     The options are those of `capreg.fit`; `rank` and `workers` serve a streamed cohort. For a
-    replication, give the training study's `encoder`, `regions` and `all_regions` in place of the
-    formulas: the tested terms are then encoded as in training, and the adjusted terms are
-    refitted. If `problems` is a list, the faults that need not stop the work are added to it
-    instead of raised.
+    replication, give the training study's `encoder` in place of the formulas: the tested terms are
+    then encoded as in training, and the adjusted terms are refitted. If `problems` is a list, the
+    faults that need not stop the work are added to it instead of raised.
 
     Examples
     --------
@@ -157,11 +151,7 @@ def prepare(
     >>> prepare(cohort, {"age": [8, 9, 11, None]}, "age").describe()[::2]
     ['3 subjects, 3 regions, 50 time points.', 'Dropped 1 subject (no value for age): 3.']
     """
-    if not isinstance(cohort, Cohort):
-        raise InputError(
-            f"Expected a Cohort, but got {type(cohort).__name__}. Make one with capreg.read, "
-            "Cohort.from_series or Cohort.from_covariances."
-        )
+    require_cohort(cohort)
     check_choice("adjust_model", adjust_model, ("flexible", "literal"))
     check_choice("standardize", standardize, STANDARDIZE_CHOICES)
     check_choice("missing", missing, MISSING_CHOICES)
@@ -196,7 +186,7 @@ def prepare(
         design_of(rows)  # a fault in the formula should not wait for the passes over the files
         found = measure_streamed(cohort, rows, standardize, missing, problems, rank, workers)
     else:
-        found = measure(cohort, rows, standardize, missing, problems, regions, all_regions)
+        found = measure(cohort, rows, standardize, missing, problems)
     rows, design = found.rows, design_of(found.rows)
     persons, clusters = rows.grouping(within)
     return Study(
@@ -215,23 +205,3 @@ def prepare(
         rows,
         found.reduction,
     )
-
-
-def align(
-    cohort: Cohort,
-    regions: Sequence[object],
-    standardize: str | None,
-    all_regions: Sequence[object] | None = None,
-) -> Floats:
-    """(n, p, p) covariances of new subjects on a model's `regions`, standardised as in training.
-
-    Regions are found by label, or else by their position in `all_regions`, which is what the
-    training files held. A subject for whom one of them is constant or missing gets NaN.
-    """
-    columns = locate(cohort.regions, cohort.covariances.shape[1], regions, all_regions)
-    aligned = select(cohort.covariances, np.arange(len(cohort)), columns, standardize)
-    unusable = (np.einsum("ijj->ij", cohort.covariances)[:, columns] <= 0).any(axis=1)
-    if unusable.any():
-        aligned = aligned.copy() if aligned is cohort.covariances else aligned
-        aligned[unusable] = np.nan
-    return aligned

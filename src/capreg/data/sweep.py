@@ -47,15 +47,8 @@ def run(
     sweep: Sweep, cohort: StreamedCohort, observations: Ints, workers: Workers, label: str
 ) -> tuple[list[Reduced], Floats]:
     """Reduce the observations. Return them with HQ, which is empty unless the sweep pools."""
-    lengths = np.asarray(cohort.n_samples)[observations]
-    worth = lengths.sum() // (_POINTS_PER_COLUMN * sweep.basis.shape[1])
-    # The tasks depend on the data alone, so rounding is the same on any number of cores.
-    n_tasks = 2 ** int(np.log2(np.clip(worth, 1, _MOST_TASKS)))
-    tasks = np.array_split(observations, min(len(observations), n_tasks))
-    held = sweep.basis.nbytes * 2 + lengths.max() * sweep.basis[:, 0].nbytes
-    require(held, f"One scan of {lengths.max():,.0f} time points needs", "Use a smaller mask.")
-    if (room := int(free_bytes() / 2 // held)) < workers.count:
-        workers = replace(workers, n_jobs=max(1, room))
+    n_tasks, workers = _plan(sweep, np.asarray(cohort.n_samples)[observations], workers)
+    tasks = np.array_split(observations, n_tasks)
     reduced: list[Reduced] = []
     images = None
     for some, part in workers.map(_reduce_all, tasks, cohort.stream, sweep, label=label):
@@ -65,6 +58,47 @@ def run(
     images /= sum(one.length for one in reduced) or 1
     images[~sweep.covered[: len(images)]] = 0
     return reduced, images
+
+
+def scatter(
+    sweep: Sweep,
+    cohort: StreamedCohort,
+    units: list[tuple[Ints, Floats]],
+    maps: Floats,
+    workers: Workers,
+) -> Floats:
+    """The sum over units of (T S Q - maps @ c)², as (covered regions, l).
+
+    A unit is some observations, whose T S Q are added, and an (r, l) array c.
+    """
+    lengths = np.asarray(cohort.n_samples)
+    n_tasks, workers = _plan(sweep, np.array([lengths[x].sum() for x, _ in units]), workers)
+    tasks = [units[first::n_tasks] for first in range(n_tasks)]
+    parts = workers.map(_scatter_all, tasks, cohort.stream, sweep, maps, label="Errors of patterns")
+    return np.asarray(sum(parts))
+
+
+def _plan(sweep: Sweep, lengths: Floats, workers: Workers) -> tuple[int, Workers]:
+    """The number of tasks, and as many of the workers as fit in memory.
+
+    The tasks depend on the data alone, so rounding is the same on any number of cores.
+    """
+    worth = lengths.sum() // (_POINTS_PER_COLUMN * sweep.basis.shape[1])
+    n_tasks = min(len(lengths), 2 ** int(np.log2(np.clip(worth, 1, _MOST_TASKS))))
+    held = sweep.basis.nbytes * 2 + lengths.max() * sweep.basis[:, 0].nbytes
+    require(held, f"One scan of {lengths.max():,.0f} time points needs", "Use a smaller mask.")
+    room = max(1, int(free_bytes() / 2 // held))
+    return n_tasks, replace(workers, n_jobs=room) if room < workers.count else workers
+
+
+def _scatter_all(
+    units: list[tuple[Ints, Floats]], stream: Stream, sweep: Sweep, maps: Floats
+) -> Floats:
+    squares = np.zeros((len(maps), sweep.basis.shape[1]))
+    for observations, expected in units:
+        images = _reduce_all(observations, stream, sweep)[1][sweep.covered]
+        squares += np.square(images - maps @ expected.astype(maps.dtype), dtype=np.float64)
+    return squares
 
 
 def _reduce_all(observations: Ints, stream: Stream, sweep: Sweep) -> tuple[list[Reduced], Floats]:

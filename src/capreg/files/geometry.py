@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from capreg.arrays import Bools, Floats, Ints
 from capreg.errors import InputError
@@ -22,6 +23,11 @@ class Geometry:
     noun: ClassVar[str] = "region"
     suffix: ClassVar[str] = ".npy"
 
+    @property
+    def mask(self) -> Any:
+        """The image that picks these columns from a volume, if they come from one."""
+        return None
+
     def name(self, place: int) -> str:
         """What text calls the column at `place`, from 0."""
         return str(place + 1)
@@ -35,19 +41,25 @@ class Geometry:
             )
         return np.arange(self.size)
 
-    def paint(self, maps: Floats, names: list[str]) -> Any:
-        """(k, p) maps with these names, as an image or, for plain columns, an array."""
-        return maps.astype(np.float32)
+    def paint(self, maps: pd.DataFrame) -> Any:
+        """Maps, in the columns of a table, as an image or else as a (k, p) array."""
+        return self.fill(maps)
 
-    def encode(self, maps: Floats, names: list[str]) -> bytes:
+    def fill(self, maps: pd.DataFrame) -> Floats:
+        """(k, p) values of a table whose rows are numbered from 1. An absent row gives zeros."""
+        values = np.zeros((maps.shape[1], self.size), np.float32)
+        values[:, maps.index - 1] = maps.to_numpy().T
+        return values
+
+    def encode(self, maps: pd.DataFrame) -> bytes:
         """The content of a file of `paint`'s result, whose name ends in `suffix`."""
         buffer = io.BytesIO()
-        np.save(buffer, self.paint(maps, names))
+        np.save(buffer, self.paint(maps))
         return buffer.getvalue()
 
     def to_arrays(self) -> dict[str, Any]:
         """What `from_arrays` needs, for a saved model."""
-        return {}
+        return {"n_columns": self.size}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +81,10 @@ class Volume(Geometry):
     def offsets(self) -> Ints:
         """(p,) positions in a stored volume, where x runs fastest."""
         return np.ravel_multi_index(self.inside.nonzero(), self.inside.shape, order="F")
+
+    @property
+    def mask(self) -> Any:
+        return self.image(self.inside.astype(np.uint8))
 
     def name(self, place: int) -> str:
         x, y, z = np.round(self.affine[:3] @ [*self.voxels[place], 1]).astype(int)
@@ -95,13 +111,13 @@ class Volume(Geometry):
         places[self.inside] = np.arange(self.size)
         return places[other.inside]
 
-    def paint(self, maps: Floats, names: list[str]) -> Any:
-        volumes = np.zeros((*self.inside.shape, len(maps)), np.float32)
-        volumes[self.inside] = maps.T
+    def paint(self, maps: pd.DataFrame) -> Any:
+        volumes = np.zeros((*self.inside.shape, maps.shape[1]), np.float32)
+        volumes[self.inside] = self.fill(maps).T
         return self.image(volumes)
 
-    def encode(self, maps: Floats, names: list[str]) -> bytes:
-        return gzip.compress(self.paint(maps, names).to_bytes(), compresslevel=1, mtime=0)
+    def encode(self, maps: pd.DataFrame) -> bytes:
+        return gzip.compress(self.paint(maps).to_bytes(), compresslevel=1, mtime=0)
 
     def image(self, values: Any) -> Any:
         """A NIfTI image of values on this grid."""
@@ -140,24 +156,25 @@ class Grayordinates(Geometry):
             return np.arange(self.size)
         return super().locate(other)
 
-    def paint(self, maps: Floats, names: list[str]) -> Any:
+    def paint(self, maps: pd.DataFrame) -> Any:
         from nibabel.cifti2.cifti2 import Cifti2Image
         from nibabel.cifti2.cifti2_axes import ScalarAxis
 
-        image = Cifti2Image(maps.astype(np.float32), (ScalarAxis(names), self.axis))
+        image = Cifti2Image(self.fill(maps), (ScalarAxis(list(maps.columns)), self.axis))
         image.nifti_header.set_intent("ConnDenseScalar")
         return image
 
-    def encode(self, maps: Floats, names: list[str]) -> bytes:
-        return self.paint(maps, names).to_bytes()
+    def encode(self, maps: pd.DataFrame) -> bytes:
+        return self.paint(maps).to_bytes()
 
     def to_arrays(self) -> dict[str, Any]:
-        return {"cifti": np.frombuffer(self.encode(np.ones((1, self.size)), ["mask"]), np.uint8)}
+        content = self.encode(pd.DataFrame({"mask": 1.0}, pd.RangeIndex(1, self.size + 1)))
+        return {"cifti": np.frombuffer(content, np.uint8)}
 
 
-def from_arrays(arrays: dict[str, Any], size: int) -> Geometry:
-    """The geometry of `size` columns that `to_arrays` described."""
-    geometry = Geometry(size)
+def from_arrays(arrays: dict[str, Any], size: int) -> Geometry | None:
+    """The geometry of `size` columns that `to_arrays` described, if any."""
+    geometry: Geometry
     if "mask" in arrays:
         inside, affine = arrays["mask"].astype(bool), arrays["affine"].reshape(4, 4)
         geometry = Volume(int(inside.sum()), inside, affine, int(arrays["space"]))
@@ -166,6 +183,10 @@ def from_arrays(arrays: dict[str, Any], size: int) -> Geometry:
 
         axis = Cifti2Image.from_bytes(arrays["cifti"].tobytes()).header.get_axis(1)
         geometry = Grayordinates(len(axis), axis)
+    elif "n_columns" in arrays:
+        geometry = Geometry(int(arrays["n_columns"]))
+    else:
+        return None
     if geometry.size != size:
         raise InputError(f"it is damaged: it places {geometry.size:,} of {size:,} regions.")
     return geometry

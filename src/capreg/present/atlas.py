@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
+from capreg.data.study import Study
 from capreg.data.table import Cleaner, as_texts, load_table
 from capreg.errors import InputError
+from capreg.files.geometry import Geometry, Grayordinates, Volume
 from capreg.files.labels import distinct, is_counter, label_key
 from capreg.files.messages import count, listing
 from capreg.files.opening import naming
+from capreg.result.model import Model
 
 _IMAGES = (".nii", ".nii.gz", ".mgz", ".img", ".hdr")
 _AXES = (("x", "y", "z"), ("r", "a", "s"))
@@ -33,24 +36,31 @@ class Atlas:
     labels: Ints | None = None  # (p,) the regions' values in the image
     note: str = ""
     grouping: str = "network"  # what the atlas calls its networks
+    geometry: Geometry | None = None  # for streamed series, whose `names` count columns from 1
 
     @classmethod
-    def of(cls, source: Any, regions: pd.Index, all_regions: pd.Index) -> "Atlas":
-        """Match a table, a (p, 3) array, a label image or None to `regions`.
-
-        `all_regions` is what the series held before any region was dropped.
-        """
+    def of(cls, source: Any, owner: Model | Study) -> "Atlas":
+        """Match a table, a (p, 3) array, a label image or None to the owner's regions."""
+        regions, all_regions, geometry = owner.regions, owner.all_regions, owner.geometry
         if isinstance(source, Atlas):
             return source
         if source is None:
-            return cls(regions)
+            return cls(regions, geometry=geometry)
+        if isinstance(geometry, Volume | Grayordinates):
+            raise InputError(f"Leave out the atlas: {geometry.noun}s are mapped without one.")
         if hasattr(source, "affine") or str(source).lower().endswith(_IMAGES):
             return _from_image(source, regions, all_regions)
         return _from_table(source, regions, all_regions)
 
     @property
-    def has_brain(self) -> bool:
-        return self.coordinates is not None or self.image is not None
+    def has_map(self) -> bool:
+        return any(x is not None for x in (self.coordinates, self.image, self.geometry))
+
+    def named(self, places: Ints) -> list[str]:
+        """What text calls the regions at these places. A voxel goes by its position."""
+        if self.geometry:
+            return [self.geometry.name(number - 1) for number in self.names[places]]
+        return list(map(str, self.names[places]))
 
     def paint(self, values: Floats) -> Any:
         """A NIfTI image of (p,) values, or with a volume for each column of (p, k) values."""

@@ -1,7 +1,6 @@
-"""The comparison methods in words, tables and a plot."""
+"""The comparison methods in words and tables."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,16 +8,10 @@ import pandas as pd
 from capreg.files.messages import count, listing
 from capreg.inference.permutation import LEVEL
 from capreg.present.summary import Summary, _table, _wrapped
-from capreg.result.baselines import Baseline, ComponentResult, EdgeResult
+from capreg.result.baselines import NO_EDGES, Baseline, ComponentResult, EdgeResult
 from capreg.result.result import Result
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 _N_STRONGEST = 10
-_MOST_LABELS = 25
-_MOST_PANELS = 6
 _MEASURES = {"correlation": "Fisher's z of the correlation", "covariance": "the covariance"}
 
 
@@ -28,7 +21,7 @@ class Comparison:
 
     pca: ComponentResult
     common_pca: ComponentResult
-    edgewise: EdgeResult
+    edgewise: EdgeResult | None  # streamed series have no edges
 
     @classmethod
     def of(cls, result: Result) -> "Comparison":
@@ -37,45 +30,34 @@ class Comparison:
         return cls(
             ComponentResult.of(study, replace(options, method="cap"), workers),
             ComponentResult.of(study, replace(options, method="common"), workers),
-            EdgeResult.of(study, "correlation", options, workers),
+            None if study.reduction else EdgeResult.of(study, "correlation", options, workers),
         )
 
     @property
-    def baselines(self) -> list[Baseline]:
-        return [self.pca, self.common_pca, self.edgewise]
+    def baselines(self) -> dict[str, Baseline]:
+        return {name: baseline for name, baseline in vars(self).items() if baseline}
 
     @property
     def overview(self) -> pd.DataFrame:
         """For each method and term: how many outcomes were tested, and how many found."""
-        tables = [overview(baseline) for baseline in self.baselines]
+        tables = [overview(baseline) for baseline in self.baselines.values()]
         return pd.concat(tables, ignore_index=True)[tables[-1].columns]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The overview, and each method's effects."""
-        names = ("pca", "common_pca", "edgewise")
-        return {"comparison": self.overview} | {x: getattr(self, x).effects for x in names}
+        effects = {name: baseline.effects for name, baseline in self.baselines.items()}
+        return {"comparison": self.overview} | effects
 
     @property
     def sentences(self) -> list[str]:
         """Each method's finding, then their notes."""
-        notes = dict.fromkeys(note for baseline in self.baselines for note in baseline.notes)
-        return [*map(headline, self.baselines), *notes]
+        baselines = self.baselines.values()
+        notes = dict.fromkeys(note for baseline in baselines for note in baseline.notes)
+        return [*map(headline, baselines), *notes, *([] if self.edgewise else [NO_EDGES])]
 
     def summary(self) -> Summary:
-        return Summary(f"{_wrapped(self.sentences)}\n\n{_counts(self.overview)}")
-
-    def figure(self) -> "Figure":
-        """The matrix of edges for each of the first few tested terms."""
-        from matplotlib.figure import Figure
-
-        terms = self.edgewise.study.design.terms[:_MOST_PANELS]
-        n_columns = min(len(terms), 2 if len(terms) == 4 else 3)
-        n_rows = -(-len(terms) // n_columns)
-        figure = Figure(figsize=(4.4 * n_columns, 3.9 * n_rows), layout="constrained")
-        for place, term in enumerate(terms, 1):
-            plot_edges(self.edgewise, term, figure.add_subplot(n_rows, n_columns, place))
-        return figure
+        return Summary(f"Other methods\n{_wrapped(self.sentences)}\n\n{_counts(self.overview)}")
 
 
 def summarise(baseline: Baseline) -> Summary:
@@ -120,36 +102,6 @@ def headline(baseline: Baseline) -> str:
     terms = listing(np.array(baseline.terms)[found.any(axis=0)], 4, "; ")
     n_found = found.any(axis=1).sum()
     return f"{baseline.method} found an effect in {n_found:,} of {total} ({least}), for {terms}."
-
-
-def plot_edges(edges: EdgeResult, term: str | None = None, ax: "Axes | None" = None) -> "Axes":
-    """A term's t statistics: all below the diagonal, and above it those with p_fwe ≤ 0.05."""
-    t = (edges.matrix(term) / edges.matrix(term, "std_error")).to_numpy()
-    rows, columns = np.nonzero(np.triu(edges.matrix(term, "p_fwe") <= LEVEL))
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
-    limit, p = np.abs(t[np.isfinite(t)]).max(initial=3), len(t)
-    shown = np.where(np.tri(p, k=-1), t, np.nan)
-    image = ax.imshow(shown, "RdBu_r", extent=(0.5, p + 0.5, p + 0.5, 0.5), interpolation="nearest")
-    image.set_clim(-limit, limit)
-    # Dots, since one cell among thousands is too small to see.
-    area = np.clip((120 / p) ** 2, 4, 150)
-    ax.scatter(columns + 1, rows + 1, area, image.to_rgba(t[rows, columns]), linewidths=0)
-    ax.axline((1, 1), slope=1, color="0.8", linewidth=0.5)
-    ax.figure.colorbar(image, ax=ax, label="t", shrink=0.8)
-    if p <= _MOST_LABELS:
-        labels = [str(region) for region in edges.study.regions]
-        turn = 90 if max(map(len, labels)) > 2 or p > 15 else 0
-        ax.set_xticks(range(1, p + 1), labels, rotation=turn, fontsize="small", parse_math=False)
-        ax.set_yticks(range(1, p + 1), labels, fontsize="small", parse_math=False)
-    found = f"{count(len(rows), 'edge')} with corrected p ≤ {LEVEL:g}"
-    if edges.effects["p_fwe"].isna().all():
-        found = "no correction was made"
-    ax.set_title(term or edges.terms[0], parse_math=False)
-    ax.set(xlabel=f"Below the diagonal: every edge\nAbove: {found}", ylabel="Region")
-    return ax
 
 
 def _counts(table: pd.DataFrame) -> str:

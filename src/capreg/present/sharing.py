@@ -31,9 +31,10 @@ class _Anonymous(Result):
 
     def describe(self) -> list[str]:
         # Any note may quote an id or a file name.
-        lines = replace(self.study, notes=(), exclusions=()).describe()
-        for kind, number in self.excluded["kind"].value_counts().items():
-            lines.append(f"Dropped {count(number, str(kind))}.")
+        exclusions = tuple(x for x in self.study.exclusions if x.kind != "subject")
+        lines = replace(self.study, notes=(), exclusions=exclusions).describe()
+        if n_dropped := len(self.study.exclusions) - len(exclusions):
+            lines.append(f"Dropped {count(n_dropped, 'subject')}.")
         return lines + describe_space(self.analysis.problem, self.options)
 
     @cached_property

@@ -20,6 +20,11 @@ from capreg.solver.gamma import floored
 from capreg.solver.space import Span
 from capreg.solver.stack import Stack
 
+NO_EDGES = (
+    "Edgewise regression needs each subject's full matrix, which streamed series never form. "
+    "Average them within regions first."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Baseline:
@@ -77,13 +82,18 @@ class ComponentResult(Baseline):
         estimates, corrected = family.of_components(variances, bias)
         effects = effects_table(estimates, terms, list(names))
         effects.insert(list(effects).index("p_value") + 1, "p_fwe", corrected.ravel())
-        explained = variances @ family.covariates.weights / np.trace(pooled)
+        explained = (
+            variances @ family.covariates.weights / (study.totals @ family.covariates.weights)
+        )
+        directions = (
+            study.reduction.expand(axes.directions)[0] if study.reduction else axes.directions
+        )
         return cls(
             method,
             study,
             effects,
             notes + describe_axes(axes),
-            pd.DataFrame(axes.directions.T, study.regions, names),
+            pd.DataFrame(directions.T, study.regions, names),
             pd.DataFrame(np.log(variances).T, study.subjects, names),
             pd.Series(explained, names, name="explained"),
         )

@@ -42,7 +42,11 @@ def calibrate(analysis: Analysis) -> Norms | None:
     if analysis.why_no_intervals:
         return None
     problem, components = analysis.problem, analysis.components
-    columns = np.hstack([problem.covariates.tested, problem.covariates.adjusted])
+    # The curves and slopes of flexible adjustment guard the search, but extrapolate wildly to a new
+    # subject with, say, extreme motion. Norms use the formulas as written.
+    encoder = analysis.study.design.encoder
+    literal = problem.covariates.adjusted[:, : len(encoder.literal_terms)]
+    columns = np.hstack([problem.covariates.tested, literal])
     means, sds = columns.mean(axis=0), columns.std(axis=0)
     design = np.column_stack([np.ones(len(columns)), (columns - means) / sds])
 
@@ -59,7 +63,8 @@ def calibrate(analysis: Analysis) -> Norms | None:
     optimism = _least_squares(design, errors)
     standard = (_least_squares(design, np.log(components.variances).T) + optimism).T
     slopes = standard[:, 1:] / sds
-    coefficients = np.column_stack([standard[:, 0] - slopes @ means, slopes])
+    unused = np.zeros((len(slopes), len(encoder.extras)))
+    coefficients = np.column_stack([standard[:, 0] - slopes @ means, slopes, unused])
     return Norms(coefficients, np.std(errors - design @ optimism, axis=0, ddof=1))
 
 

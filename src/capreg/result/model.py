@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from capreg.data.cohort import Cohort
+from capreg.data.cohort import Cohort, require_cohort
 from capreg.data.encoder import Encoder
+from capreg.data.projection import place, project
 from capreg.data.rows import gather_rows
-from capreg.data.study import align, prepare
+from capreg.data.study import prepare
 from capreg.errors import InputError
+from capreg.files.geometry import Geometry
 from capreg.inference.sandwich import Sandwich, average
 from capreg.result.deviations import TOO_FEW, Norms
 from capreg.result.posing import covariates_of, units_of
 from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
 from capreg.solver.gamma import floored
-from capreg.solver.stack import Stack
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +30,7 @@ class Model:
     encoder: Encoder
     regions: pd.Index
     all_regions: pd.Index
+    geometry: Geometry | None
     standardize: str | None
     within: bool
 
@@ -51,6 +53,11 @@ class Model:
         """Terms × components, in sample: the intercept, the tested terms, then the adjusted."""
         terms = ["Intercept", *self.encoder.terms, *self.encoder.adjusted_terms]
         return by_component(self.components.coefficients, pd.Index(terms, name="term"))
+
+    @property
+    def mask(self) -> Any:
+        """For a model of NIfTI voxels, the mask to read new images with. Otherwise None."""
+        return self.geometry.mask if self.geometry else None
 
     @property
     def objective(self) -> pd.Series:
@@ -80,9 +87,8 @@ class Model:
         >>> fit.transform(study.cohort).shape
         (60, 2)
         """
-        covariances = align(cohort, self.regions, self.standardize, self.all_regions)
-        variances = Stack(covariances).variances(self.components.directions)
-        usable = np.where(np.isnan(variances), np.nan, floored(np.nan_to_num(variances)))
+        variances = np.einsum("ijj->ji", self._project(cohort).covariances)
+        usable = np.where(variances.any(axis=0), floored(variances), np.nan)
         return by_component(np.log(usable), cohort.index)
 
     def predict(self, table: Any, na_values: Any = None) -> pd.DataFrame:
@@ -126,12 +132,12 @@ class Model:
         """
         if self.norms is None:
             raise InputError(TOO_FEW)
+        scores = self.transform(cohort).to_numpy().T
         rows, _ = gather_rows(
             cohort, table, None, None, id_column, visit_column, None, na_values, self.encoder, None
         )
         columns = np.full((len(cohort), len(self.coefficients) - 1), np.nan)
         columns[rows.observations] = np.hstack(self.encoder.encode(rows.data))
-        scores = self.transform(cohort).to_numpy().T
         return by_component(self.norms.z_scores(scores, columns), cohort.index)
 
     @cached_property
@@ -149,7 +155,8 @@ class Model:
 
         The tested terms are encoded as in training, and the adjusted ones are fitted afresh, so
         the new cohort may come from other sites. `options` are those of `capreg.fit` that join a
-        cohort to its table: `id_column`, `visit_column`, `cluster`, `na_values` and `missing`.
+        cohort to its table: `id_column`, `visit_column`, `cluster` and `na_values`. The columns
+        are those of `effects`, and `n_scans`: those that have every region and covariate.
 
         Examples
         --------
@@ -161,19 +168,26 @@ class Model:
         0  age      0.02
         """
         study = prepare(
-            cohort,
+            self._project(cohort),
             table,
-            standardize=self.standardize,
+            standardize=self.standardize and "none",  # any scaling is done already
+            missing="drop-subjects",
             within=self.within,
             encoder=self.encoder,
-            regions=self.regions,
-            all_regions=self.all_regions,
             **options,
         )
-        variances = Stack(study.covariances).variances(self.components.directions)
+        variances, terms = np.einsum("ijj->ji", study.covariances), self.encoder.terms
         sandwich = Sandwich(variances, covariates_of(study), units_of(study))
-        terms = self.encoder.terms
-        return effects_table(average([sandwich], np.eye(len(terms))), terms)
+        effects = effects_table(average([sandwich], np.eye(len(terms))), terms)
+        return effects.assign(n_scans=len(study.covariances))
+
+    def _project(self, cohort: Cohort) -> Cohort:
+        require_cohort(cohort)
+        places = place(cohort, self.regions, self.all_regions, self.geometry)
+        signals = project(cohort, places, self.components.directions, self.standardize)
+        if not signals.covariances.any():
+            raise InputError("Every new scan has a constant or missing region that the model uses.")
+        return signals
 
     def _series(self, name: str) -> pd.Series:
         values = getattr(self.components, name)

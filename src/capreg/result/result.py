@@ -16,6 +16,7 @@ from capreg.inference.sandwich import Sandwich, average
 from capreg.parallel import one_blas_thread
 from capreg.result.analysis import Analysis
 from capreg.result.deviations import Norms, calibrate
+from capreg.result.expansion import expand_components, pattern_intervals
 from capreg.result.model import Model
 from capreg.result.options import MIN_PERMUTATIONS, Options, check_count
 from capreg.result.posing import describe_space
@@ -38,10 +39,11 @@ class Result(Model):
     def of(cls, analysis: Analysis) -> Self:
         study = analysis.study
         return cls(
-            analysis.components,
+            expand_components(analysis.components, study.reduction),
             study.design.encoder,
             study.regions,
             study.all_regions,
+            study.geometry,
             study.standardize,
             study.within,
             analysis,
@@ -148,7 +150,7 @@ class Result(Model):
         analysis, (names, matrix) = self.analysis, self._contrasts(contrasts)
         held_out = analysis.held_out(self._seed(seed))
         if relative:
-            held_out = replace(held_out, variances=held_out.variances / self._totals)
+            held_out = replace(held_out, variances=held_out.variances / self.study.totals)
         estimates = average(
             held_out.regressions(analysis.problem.covariates, analysis.units), matrix
         )
@@ -171,7 +173,7 @@ class Result(Model):
         """Effects on log trace(S_i), which every direction inherits. No search is involved."""
         names, matrix = self._contrasts(contrasts)
         analysis = self.analysis
-        sandwich = Sandwich(self._totals[None], analysis.problem.covariates, analysis.units)
+        sandwich = Sandwich(self.study.totals[None], analysis.problem.covariates, analysis.units)
         return effects_table(average([sandwich], matrix), names, ["total"])
 
     @cached_property
@@ -213,14 +215,20 @@ class Result(Model):
         """
         check_count("n_draws", n_draws, least=20)
         analysis, seed = self.analysis, self._seed(seed)
-        given = analysis.problem, self.components, analysis.units
+        given = analysis.problem, analysis.components, analysis.units
         draws = stability.bootstrap_patterns(*given, n_draws, seed, analysis.workers)
-        low, high = np.quantile(draws, [0.025, 0.975], axis=0)
         cosines = stability.split_half(*given, seed, analysis.workers)
-        table = self.patterns.T.stack().rename("pattern").reset_index()
-        return table.assign(
-            ci_low=low.ravel(), ci_high=high.ravel(), reproducibility=cosines.repeat(low.shape[1])
-        )
+        low, high, cosines = pattern_intervals(analysis, draws, cosines)
+        k, p = low.shape
+        columns = {
+            "component": component_index(k).repeat(p),
+            "region": np.tile(self.regions, k),
+            "pattern": self.components.patterns.ravel(),
+            "ci_low": low.ravel(),
+            "ci_high": high.ravel(),
+            "reproducibility": cosines.repeat(p),
+        }
+        return pd.DataFrame(columns)
 
     @one_blas_thread()
     def classical(
@@ -270,10 +278,6 @@ class Result(Model):
         ratios = classical.likelihood_ratios(components, covariates, n_samples)
         table = effects_table(classical.likelihood_ratio(estimates, ratios), terms)
         return table.assign(statistic=ratios.ravel())
-
-    @property
-    def _totals(self) -> Floats:
-        return np.einsum("ijj->i", self.study.covariances)
 
     def _contrasts(self, contrasts: Contrasts | None) -> tuple[list[str], Floats]:
         terms = self.encoder.terms

@@ -15,6 +15,7 @@ import pandas as pd
 from capreg.data.encoder import Encoder
 from capreg.data.screening import STANDARDIZE_CHOICES
 from capreg.errors import InputError
+from capreg.files.geometry import Geometry, from_arrays
 from capreg.files.messages import check_choice, count
 from capreg.files.opening import naming
 from capreg.output import write_file
@@ -66,6 +67,8 @@ class SavedModel(Model):
         arrays = {name: getattr(self.components, name) for name in _ARRAYS}
         for name in ("regions", "all_regions"):
             arrays[name] = np.array(getattr(self, name).tolist())
+        if self.geometry:
+            arrays |= self.geometry.to_arrays()
         if self.norms is not None:
             arrays |= {f"norm_{name}": array for name, array in vars(self.norms).items()}
         header = {
@@ -82,7 +85,8 @@ class SavedModel(Model):
         return buffer.getvalue()
 
     def __repr__(self) -> str:
-        sizes = count(self.n_components, "component"), count(len(self.regions), "region")
+        noun = (self.geometry or Geometry).noun
+        sizes = count(self.n_components, "component"), count(len(self.regions), noun)
         return f"<SavedModel: {', '.join(sizes)}>"
 
     def __getattr__(self, name: str) -> Any:
@@ -141,6 +145,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         encoder,
         pd.Index(arrays["regions"], name="region"),
         pd.Index(arrays["all_regions"], name="region"),
+        from_arrays(arrays, len(arrays["all_regions"])),
         header["standardize"],
         bool(header["within"]),
         str(header["summary"]),

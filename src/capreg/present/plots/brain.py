@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap
@@ -16,6 +17,7 @@ from matplotlib.path import Path
 from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.present.atlas import Atlas
+from capreg.present.plots import voxels
 from capreg.present.plots.canvas import INK, canvas, centred, colour_bar
 from capreg.present.plots.regions import loadings
 from capreg.result.model import Model
@@ -30,7 +32,7 @@ def brain(
     fit: Model,
     component: str | int = "C1",
     *,
-    atlas: Any,
+    atlas: Any = None,
     weights: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
@@ -40,15 +42,19 @@ def brain(
     ----------
     atlas : path, DataFrame, (p, 3) array or image
         A table with the columns x, y and z gives a glass brain, and a label image gives slices
-        through the strongest region. Both are in MNI space.
+        through the strongest region. Both are in MNI space. A model of voxels needs no atlas.
     """
     name, values = loadings(fit, component, weights)
-    located = Atlas.of(atlas, fit.regions, fit.all_regions)
-    if not located.has_brain:
+    located = Atlas.of(atlas, fit)
+    label = f"{name} {'weight' if weights else 'pattern'}"
+    if geometry := located.geometry:
+        (filled,) = geometry.fill(pd.DataFrame(values, fit.regions))
+        return voxels.draw(geometry, filled, label, ax)
+    if not located.has_map:
         raise InputError("A brain map needs an atlas image, or a table with columns x, y and z.")
     ax, scale = canvas(ax, 2.0, 5.4), centred(values)
     ax.set_axis_off()
-    colour_bar(ax, scale, _BAR, f"{name} {'weight' if weights else 'pattern'}")
+    colour_bar(ax, scale, _BAR, label)
     if located.coordinates is not None:
         _glass(ax, located.coordinates, values, scale)
     else:
@@ -56,10 +62,13 @@ def brain(
     return ax
 
 
-def image(fit: Model, atlas: Any, *, weights: bool = False) -> Any:
-    """The patterns, or with `weights` the directions, as a NIfTI image with a volume for each."""
-    table = fit.directions if weights else fit.patterns
-    return Atlas.of(atlas, fit.regions, fit.all_regions).paint(table.to_numpy())
+def image(fit: Model, atlas: Any = None, *, weights: bool = False) -> Any:
+    """The patterns, or with `weights` the directions, as a NIfTI image with a volume for each.
+
+    A model of grayordinates gives a CIFTI image. Only a model of regions needs an `atlas` image.
+    """
+    table, located = fit.directions if weights else fit.patterns, Atlas.of(atlas, fit)
+    return located.geometry.paint(table) if located.geometry else located.paint(table.to_numpy())
 
 
 def _glass(ax: Axes, coordinates: Floats, values: Floats, scale: ScalarMappable) -> None:

@@ -60,9 +60,9 @@ def patterns(
     ax = canvas(ax, 0.9 + 0.19 * max(len(leading), 6), xlabel=xlabel)
     rows = np.arange(len(leading))
     _lollipops(ax, values[leading], rows, None if weights else _bounds(stability, name, leading), 5)
-    names = Atlas.of(atlas, fit.regions, fit.all_regions).names
-    name_rows(ax, map(clipped, names[leading]), "small")
-    ax.set_ylabel("Region" if names.dtype.kind == "i" else "")
+    names = Atlas.of(atlas, fit).named(leading)
+    name_rows(ax, map(clipped, names), "small")
+    ax.set_ylabel("Region" if names[0].isdecimal() else "")
     return ax
 
 
@@ -76,7 +76,7 @@ def networks(
 ) -> Axes:
     """Every region's pattern, grouped by the atlas's `network` column, with each network's mean."""
     name, values = loadings(fit, component)
-    groups = Atlas.of(atlas, fit.regions, fit.all_regions).networks
+    groups = Atlas.of(atlas, fit).networks
     if groups is None:
         raise InputError("The atlas needs a column named network.")
     means = pd.Series(values).groupby(groups).mean()
@@ -114,6 +114,8 @@ def connectivity(
     components : list, optional
         The default is those that passed the test, or else all.
     """
+    if fit.study.reduction:
+        raise InputError("Connectivity needs the full matrices, which streamed series never form.")
     names = components or passed(fit) or fit.directions.columns
     names = [component_name(fit, name) for name in names]
     effects = readable_effects(fit).set_index("component").loc[names].reset_index()
@@ -122,7 +124,7 @@ def connectivity(
         raise InputError(
             f"There is no term {term!r}. There are {listing(effects['term'].unique())}."
         )
-    located = Atlas.of(atlas, fit.regions, fit.all_regions)
+    located = Atlas.of(atlas, fit)
     is_grouped = located.networks is not None and _MOST_NAMED < len(fit.regions) <= _MOST_GROUPED
     is_grouped = is_grouped and len(set(located.networks)) <= _MOST_NETWORKS
     if is_grouped:
@@ -189,7 +191,7 @@ def _lollipops(
     ax: Axes, values: Floats, heights: Any, bounds: Floats | None, size: float, stems: bool = True
 ) -> None:
     """Dots coloured by sign, each on its interval if it has one."""
-    colours, is_many = np.where(values < 0, BLUE, RED), len(values) > MANY
+    colours, is_many = [BLUE if x < 0 else RED for x in values], len(values) > MANY
     if bounds is not None:
         low, high = bounds
         ax.hlines(heights, low, high, colours, lw=size / 3.5, alpha=size / 8, rasterized=is_many)

@@ -61,7 +61,7 @@ def _model(result: Result) -> list[str]:
     sentences = [
         f"We applied Covariate Assisted Principal regression (Zhao et al., 2021), in capreg "
         f"{version('capreg')}, to the {matrices} of "
-        f"{count(len(study.regions), 'region')} in {sample}, weighting each scan {weights}.",
+        f"{count(len(study.regions), study.noun)} in {sample}, weighting each scan {weights}.",
         f"We sought directions whose log variance is linear in {_terms(encoder.tested)}.",
     ]
     if encoder.adjusted:
@@ -94,7 +94,8 @@ def _search(result: Result) -> list[str]:
     )
     if options.method == "common":
         space = "Directions were chosen among the common principal components (Flury, 1984)."
-    return [space, *describe_space(result.analysis.problem, options), how]
+    reduced = [result.study.reduction.describe()] if result.study.reduction else []
+    return [*reduced, space, *describe_space(result.analysis.problem, options), how]
 
 
 def _inference(result: Result) -> list[str]:
@@ -106,7 +107,8 @@ def _inference(result: Result) -> list[str]:
         f"Each component was tested by flipping the signs of the tested terms’ residuals for whole "
         f"{unit}s (Winkler et al., 2014) and repeating the search, in up to "
         f"{options.n_permutations:,} permutations (seed {options.seed}), stepping down over "
-        "components."
+        "components. The statistic was the geometric mean of the likelihood-ratio and score "
+        "statistics at the direction found."
     ]
     if findings.effects is None:
         return [*sentences, "The sample was too small to estimate effects on held-out subjects."]

@@ -62,7 +62,7 @@ def total_table(result: Result) -> list[Table]:
 
 def notebook(result: Result) -> str:
     """The finding and its tables, as HTML."""
-    blocks = [*finding(result, Atlas(result.regions)), components_table(result)]
+    blocks = [*finding(result, Atlas.of(None, result)), components_table(result)]
     return fragment([*blocks, effects_table(result), Bullets(result.describe())])
 
 
@@ -92,8 +92,8 @@ def _percent(shift: float) -> str:
 def _where(result: Result, component: str, atlas: Atlas) -> str:
     sizes = result.patterns[component].abs().reset_index(drop=True)
     leading = sizes.nlargest(3)
-    names = atlas.names[leading.index[leading >= leading.max() / 2]]
-    regions = f"region{'s' * (len(names) > 1)} {listing(names)}"
+    names = atlas.named(leading.index[leading >= leading.max() / 2].to_numpy())
+    regions = f"{result.study.noun}{'s' * (len(names) > 1)} {listing(names)}"
     if atlas.networks is not None:
         means = sizes.groupby(atlas.networks).mean().nlargest(2)
         if means.iloc[0] > 1.5 * means.iloc[-1]:

@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from capreg.files.messages import listing
 from capreg.present.atlas import Atlas
 from capreg.present.changes import passed, readable_effects, strongest
+from capreg.present.comparison import Comparison
 from capreg.present.findings import Findings
-from capreg.present.plots import brain, inference, regions, subjects
+from capreg.present.plots import brain, edges, inference, regions, subjects, voxels
 from capreg.present.report import methods, overview
 from capreg.present.report.page import (
     Block,
@@ -31,6 +32,7 @@ from capreg.result.result import Result
 
 N_DRAWS = 100  # half of `stability`'s default: enough for an interval that is read by eye
 _MOST_COVARIATES = 3
+_MOST_MATRICES = 4
 _MOST_DRAWN = 10  # components
 _STYLE = {"font.size": 10.5, "svg.fonttype": "none", "svg.hashsalt": "capreg"}
 
@@ -41,6 +43,7 @@ class Report:
 
     result: Result
     atlas: Atlas
+    comparison: Comparison | None = None
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -48,6 +51,7 @@ class Report:
             _finding(self),
             *(_component(self, name) for name in self.result.directions.columns[:_MOST_DRAWN]),
             _total(self),
+            _comparison(self),
             _data(self),
             _methods(self),
         ]
@@ -132,12 +136,13 @@ def _component(report: Report, name: str) -> Section:
 
 
 def _maps(report: Report, name: str, picture: Callable[..., Picture]) -> list[Picture]:
-    if not report.atlas.has_brain:
+    if not (atlas := report.atlas).has_map:
         return []
+    how = f" {voxels.describe(atlas.geometry)}" if atlas.geometry else ""
     weights = "Weights: the filter that extracts it. A region may have one only to cancel noise."
     return [
-        picture("brain", f"Pattern: where {name} is expressed.", brain.brain, atlas=report.atlas),
-        picture("brain_weights", weights, brain.brain, atlas=report.atlas, weights=True),
+        picture("map", f"Pattern: where {name} is expressed.{how}", brain.brain, atlas=atlas),
+        picture("map_weights", weights, brain.brain, atlas=atlas, weights=True),
     ]
 
 
@@ -166,15 +171,17 @@ def _regions(report: Report, name: str, picture: Callable[..., Picture]) -> list
         cosine = stability.loc[stability["component"] == name, "reproducibility"].iloc[0]
         intervals = ", with 95% bootstrap intervals"
         agreement = f" Patterns from two halves of the sample have a cosine of {cosine:.2f}."
-    caption = f"The regions where {name} is strongest{intervals}.{agreement}"
+    caption = f"The {result.study.noun}s where {name} is strongest{intervals}.{agreement}"
     pictures = [picture("pattern", caption, regions.patterns, atlas=atlas, stability=stability)]
     if atlas.networks is not None:
         caption = f"Every region, by {atlas.grouping}{intervals}."
         options = {"atlas": atlas, "stability": stability}
         pictures.append(picture("networks", caption, regions.networks, **options))
-    if not atlas.has_brain:
+    if not atlas.has_map:
         caption = "The largest weights. A region may have one only to cancel noise."
         pictures.append(picture("weights", caption, regions.patterns, atlas=atlas, weights=True))
+    if result.study.reduction:
+        return pictures
     effects = readable_effects(result)
     term = strongest(effects[effects["component"] == name])
     source = "in-sample" if pd.isna(term["estimate"]) else "held-out"
@@ -188,6 +195,33 @@ def _regions(report: Report, name: str, picture: Callable[..., Picture]) -> list
 
 def _total(report: Report) -> Section:
     return Section("Total variance", overview.total_table(report.result))
+
+
+def _comparison(report: Report) -> Section:
+    if not (comparison := report.comparison):
+        return Section("Other methods", [])
+    caption = (
+        "Components or edges with p ≤ 0.05, for the same subjects and model. Family-wise p-values "
+        "(max-T by sign flips) cover all of a method’s rows, and the false discovery rate one row."
+    )
+    names = {
+        "found_fwe": "Found, family-wise",
+        "found_fdr": "Found, FDR",
+        "least_p_fwe": "Least family-wise p",
+    }
+    table = comparison.overview.rename(columns=lambda name: names.get(name, name.capitalize()))
+    blocks: list[Block] = [Bullets(comparison.sentences), Table(caption, table)]
+    if edgewise := comparison.edgewise:
+
+        def plot(result: Result, **options: Any) -> None:
+            edges.matrix(edgewise, **options)
+
+        pictures = [
+            report.picture(f"edges_{number}", f"Each correlation on {term}.", plot, term=term)
+            for number, term in enumerate(report.result.encoder.terms[:_MOST_MATRICES], 1)
+        ]
+        blocks.append(Gallery(pictures))
+    return Section("Other methods", blocks)
 
 
 def _data(report: Report) -> Section:
