@@ -1,12 +1,13 @@
 """Time capreg beside the peers that are installed, in one run.
 
-    python scripts/benchmark.py fit | inference | large [--peers capr funcoin]
+    python scripts/benchmark.py fit | inference | large | visits [--peers capr funcoin]
 
 Times run from arrays in memory to the result, input checks included, and are medians.
 """
 
 import argparse
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -128,8 +129,29 @@ def bench_large(others):
     compare_fits("300 × 1,000", *simulated(300, 1000), 2, {})
 
 
+def bench_visits(others):
+    """Fit, test and effects on 6,000 scans, as independent and as 2,000 subjects' visits."""
+    effects = ["0.01 * age + 0.1 * time"]
+    study = capreg.simulate(2000, 50, 100, effects=effects, n_visits=3, subject_scatter=0.5)
+    unlabelled = capreg.Cohort.from_covariances(study.cohort.covariances, 100)
+    runs = {
+        "independent": (unlabelled, study.table[["age"]], False),
+        "clustered": (study.cohort, study.table, False),
+        "within": (study.cohort, study.table, True),
+    }
+    for name, (cohort, table, within) in runs.items():
+        fit_once = partial(capreg.fit, cohort, table, "age", n_components=1, within=within)
+        seconds, fit = timed(fit_once, 3)
+        print(f"{name:12} fit {seconds:.2f} s, test and effects {timed(fit.effects, 1)[0]:.1f} s")
+
+
 if __name__ == "__main__":
-    benches = {"fit": bench_fit, "inference": bench_inference, "large": bench_large}
+    benches = {
+        "fit": bench_fit,
+        "inference": bench_inference,
+        "large": bench_large,
+        "visits": bench_visits,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", choices=benches)
     parser.add_argument("--peers", nargs="*", default=["capr"], choices=["capr", "funcoin"])

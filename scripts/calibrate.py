@@ -43,6 +43,17 @@ def one_effect(case):
     return {"first": declared > 0, "second": declared > 1, "covers": covers(effect, case.slope)}
 
 
+def bias(case):
+    """The relative error of the in-sample and held-out slopes."""
+    fit = case.fit(n_components=1, n_permutations=19)
+    effect = fit.effects().iloc[0]
+    return {
+        "in-sample bias": fit.coefficients.iloc[1, 0] / case.slope - 1,
+        "held-out bias": effect["estimate"] / case.slope - 1,
+        "covers": covers(effect, case.slope),
+    }
+
+
 def patterns(case):
     """The share of regions whose interval covers the true pattern, at the same length."""
     table = case.fit(n_components=1).stability()
@@ -88,7 +99,8 @@ TABLES = {
     "unclustered": (rejection, settings.UNCLUSTERED, 500),
     "short-scans": (rejection, settings.SHORT_SCANS, 500),
     "effects": (one_effect, settings.EFFECTS, 2000),
-    "patterns": (patterns, settings.EFFECTS | settings.WEAK_EFFECTS, 200),
+    "within": (bias, {"opposite slopes": settings.opposite_slopes}, 300),
+    "patterns": (patterns, settings.EFFECTS | settings.WEAK_EFFECTS, 100),
     "power": (power, settings.WEAK_EFFECTS, 500),
 }
 FEWER_RUNS = {"100 regions": 500, "ABIDE": 1000}

@@ -97,7 +97,8 @@ def small_sites(seed):
 
 
 @cache
-def _abide():
+def abide():
+    """The usable subjects and regions of ABIDE I (Di Martino et al. 2014), paired by position."""
     cohort = capreg.read(ABIDE / "rois_ho" / "*.1D", n_jobs=1)
     study = prepare(cohort, ABIDE / "phenotypes.csv", "AGE_AT_SCAN + SITE_ID + func_mean_fd")
     columns = study.table[["AGE_AT_SCAN", "SITE_ID", "func_mean_fd"]].reset_index(drop=True)
@@ -106,7 +107,7 @@ def _abide():
 
 def abide_null(seed):
     """Age shuffled within site, plus a multiple of log motion of the same spread."""
-    (cohort, table), rng = _abide(), np.random.default_rng(seed)
+    (cohort, table), rng = abide(), np.random.default_rng(seed)
     age = table.groupby("SITE_ID")["AGE_AT_SCAN"].transform(lambda x: rng.permutation(x.to_numpy()))
     motion = np.log(table["func_mean_fd"])
     table = table.assign(x=age + age.std() * motion / motion.std())
@@ -169,6 +170,16 @@ def repeated(seed, term="x", families=False, slope_spread=0.0, ignore=False, **o
     if ignore:
         return Case(capreg.Cohort.from_series(case.truth.series), table[[term]], term)
     return case
+
+
+def opposite_slopes(seed):
+    """Variance rises by 0.03 a year between people, and falls by 0.1 a year within them."""
+    effects, spreads = (
+        ["0.03 * (age - time - 50) - 0.1 * time"],
+        {"subject_scatter": 0.5, "scatter": 0.1},
+    )
+    study = capreg.simulate(N, P, T, effects=effects, n_visits=range(1, 6), seed=seed, **spreads)
+    return Case(study.cohort, study.table, "age", {"within": True}, -0.1)
 
 
 NULLS = {

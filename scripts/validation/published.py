@@ -11,7 +11,7 @@ AXES = np.full((5, 5), 1 / (5 + 5**0.5)) - np.eye(5)
 AXES[0] = AXES[:, 0] = 5**-0.5
 INTERCEPTS, SLOPES = np.array([5, 4, 1, -1, -2]), np.array([0, -1, 1, 0, 0])
 PLANTED = np.flatnonzero(SLOPES)
-RUN = {"n_permutations": 39, "n_jobs": 1}
+FEW = {"n_permutations": 39}  # for the variants; CAP itself runs with every default
 
 
 def draw(seed, n_subjects=100, n_samples=100):
@@ -44,7 +44,7 @@ def covers(effects):
 
 
 def cap(given, **options):
-    fit = capreg.fit(*given, **RUN, **options)
+    fit = capreg.fit(*given, n_jobs=1, **options)
     components, cosines = pair(fit.directions)
     published = fit.classical().query("term == 'x'").iloc[components]
     held_out = fit.effects().iloc[components]
@@ -60,8 +60,8 @@ def baseline(given, method):
 
 METHODS = {
     "CAP": cap,
-    "CAP, orthogonal": lambda given: cap(given, orthogonality="orthogonal", n_components=2),
-    "CAP-C": lambda given: cap(given, method="common"),
+    "CAP, orthogonal": lambda given: cap(given, orthogonality="orthogonal", n_components=2, **FEW),
+    "CAP-C": lambda given: cap(given, method="common", **FEW),
     "PCA": lambda given: baseline(given, capreg.baselines.pca),
     "Common PCA": lambda given: baseline(given, capreg.baselines.common_pca),
 }
@@ -81,5 +81,5 @@ def main(options):
             rows.append(
                 {"Slope": f"{slope:+}", "Method": name} | dict(zip(COLUMNS, cells, strict=True))
             )
-    print(f"{runs:,} runs, {RUN['n_permutations']} permutations\n")
+    print(f"{runs:,} runs\n")
     print_table(rows)
