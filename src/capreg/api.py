@@ -111,7 +111,7 @@ def fit(
         Whether later components have γ_j'Hγ_k = 0, or γ_j'γ_k = 0 as published.
     rank : int, optional
         Search only the leading eigenvectors of the pooled covariance. Streamed series are always
-        reduced so, by default to one dimension for every 100 time points, from 10 to 50.
+        reduced so, by default to at most 50 dimensions.
     shrinkage : float or "cv"
         Search on matrices moved this fraction of the way to a multiple of the identity.
     method : {"cap", "common"}

@@ -130,7 +130,14 @@ def test_the_default_rank_is_reported_and_ignores_the_covariates(study, tmp_path
     first, second = (fit(cohort, x, rank=None) for x in (study.table, shuffled))
     assert_array_equal(first.study.reduction.axes, second.study.reduction.axes)
     kept = first.study.reduction.variance_kept
-    assert f"leading 10 dimensions, which hold {kept:.1%} of the variance" in first.summary()
+    assert f"leading 4 dimensions, which hold {kept:.1%} of the variance" in first.summary()
+
+
+def test_without_a_floor_of_noise_the_default_rank_follows_the_time_points(tmp_path):
+    random, sizes = np.random.default_rng(0), np.arange(1, 151) ** -0.5
+    series = {f"sub-{i}": random.normal(size=(41, 150)) * sizes for i in range(N)}
+    study = prepare(capreg.read(write_arrays(series, tmp_path)), random.normal(size=N))
+    assert study.covariances.shape == (N, 12, 12)
 
 
 def test_a_rank_beyond_the_data_keeps_what_there_is(tmp_path):

@@ -19,6 +19,7 @@ from capreg.files.messages import count
 from capreg.parallel import Workers, one_blas_thread
 
 _ROWS = 8192  # of a basis, handled in double precision at a time
+_MARGIN = 1.1  # over the edge of the noise
 _SMALL_JOB = 2e7  # values in all the series
 
 
@@ -130,13 +131,16 @@ class RangeFinder:
             pooled = sum(w * one.covariance for w, one in zip(weights, reduced, strict=True))
             values, vectors = (x[..., ::-1] for x in np.linalg.eigh(pooled))
             n_real = (values > 100 * np.finfo(basis.dtype).eps * values[0]).sum()
-            rank = min(self._rank or default_rank((lengths - 1).sum()), n_real)
+            totals = np.array([one.total for one in reduced])
+            rank = self._rank or _choose_rank(
+                values, weights @ totals, (lengths - 1).sum(), covered
+            )
+            rank = min(rank, n_real)
             values, vectors = values[:rank], vectors[:, :rank]
             # For a unit vector a, |Ha|² / a'Ha is close to the variance that a pass would reach.
             reach = np.einsum("ij,ij->j", vectors, _gram(self._images) @ vectors) / values
             if reach.sum() <= (1 + self._effort.tolerance) * values.sum():
                 break
-        totals = np.array([one.total for one in reduced])
         rows = slice(None) if covered.all() else covered
         reduction = Reduction(
             _times(basis, vectors, basis.dtype)[rows],
@@ -158,6 +162,17 @@ class RangeFinder:
     ) -> tuple[list[Reduced], Floats]:
         task = Sweep(basis, covered, self._standardize)
         return sweep.run(task, self._cohort, observations, self._workers, f"Pass {number}")
+
+
+def _choose_rank(values: Floats, total: float, n_free: float, covered: Bools) -> int:
+    """The default rank, less any eigenvalues that white noise would reach.
+
+    Those add nothing but room to overfit. The edge of the noise is Marchenko and Pastur's.
+    """
+    values = values[: default_rank(n_free)]
+    short, long = sorted((n_free, covered.sum()))
+    level = (total - values.sum()) / max(1, short - len(values))
+    return max(1, int((values > _MARGIN * level * (1 + np.sqrt(short / long)) ** 2).sum()))
 
 
 def _orthonormalise(columns: Floats) -> Floats:

@@ -88,7 +88,8 @@ def _beyond_total(total: pd.DataFrame, relative: pd.DataFrame, found: list[str])
     if moving.empty:
         return []
     beyond = set(relative.loc[excludes_zero(relative), "component"])
-    remark = f"Total variance changes with {listing(moving)}, and every direction inherits that."
+    terms = listing(moving, 4, "; ")
+    remark = f"Total variance changes too ({terms}), and every direction inherits that."
     if ahead := [name for name in found if name in beyond]:
         remark += f" Shown to go beyond it: {listing(ahead)}."
     if level := [name for name in found if name not in beyond]:
