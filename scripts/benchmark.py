@@ -6,19 +6,16 @@ Times run from arrays in memory to the result, input checks included, and are me
 """
 
 import argparse
-import tracemalloc
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import peers
-from peers import timed
 from scipy.optimize import minimize
+from timing import DATA, peak_memory, timed
 
 import capreg
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 SIZES = [(100, 5), (200, 20), (200, 100), (500, 200)]
 N_SAMPLES = 300
 
@@ -57,14 +54,6 @@ def objective(direction, covariances, covariates):
     ratios, centred = variances / variances.mean(), covariates - covariates.mean(axis=0)
     start = np.zeros(covariates.shape[1])
     return minimize(lambda b: np.log(np.mean(ratios * np.exp(-centred @ b))), start, tol=1e-9).fun
-
-
-def peak_memory(function):
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def compare_fits(name, covariances, covariates, n_components, others):

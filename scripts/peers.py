@@ -1,14 +1,15 @@
 """Time the other CAP programs, where they are installed, on the arrays that capreg gets."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from timing import timed
 
 _R_PROGRAM = """
 suppressMessages(library({package}))
@@ -25,16 +26,6 @@ writeBin(c(median(seconds), as.vector(directions)), "out")
 """
 
 
-def timed(function, repeats):
-    """The median seconds of some calls, and the last value."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        value = function()
-        seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds)), value
-
-
 @cache
 def has_r_package(name):
     command = ["Rscript", "-e", f"library({name})"]
@@ -45,7 +36,10 @@ def has_r_package(name):
 
 
 def run_r(package, call, covariances, covariates, repeats=1, setup=""):
-    """The median seconds of an R expression in S and X, and its value as a flat array."""
+    """The median seconds of an R expression in S and X, and its value as a flat array.
+
+    It is run on one BLAS thread and on all of them, and the faster counts.
+    """
     design = np.column_stack([np.ones(len(covariates)), covariates])
     n, p, _ = covariances.shape
     sizes = {"n": n, "p": p, "k": design.shape[1], "repeats": repeats}
@@ -54,8 +48,13 @@ def run_r(package, call, covariances, covariates, repeats=1, setup=""):
         covariances.tofile(Path(folder, "S"))
         design.T.tofile(Path(folder, "X"))
         Path(folder, "run.R").write_text(program)
-        subprocess.run(["Rscript", "run.R"], cwd=folder, check=True, capture_output=True)
-        seconds, *value = np.fromfile(Path(folder, "out"))
+        runs = []
+        for threads in {1, os.cpu_count()}:
+            environment = os.environ | {"OPENBLAS_NUM_THREADS": str(threads)}
+            command = ["Rscript", "run.R"]
+            subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+            runs.append(np.fromfile(Path(folder, "out")))
+    seconds, *value = min(runs, key=lambda run: run[0])
     return seconds, np.array(value)
 
 

@@ -1,45 +1,15 @@
 """Time common_pca against capr::FG, and edgewise against nilearn's permuted_ols, on one core."""
 
 import argparse
-import shutil
-import subprocess
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+import peers
 from nilearn.mass_univariate import permuted_ols
 from threadpoolctl import threadpool_limits
-from time_reading import best_time
+from timing import timed
 
 import capreg
-
-# Reads matrices and writes the seconds that FG took, then its vectors, through one file.
-RUN_FG = """
-given <- commandArgs(TRUE)
-size <- as.integer(given[2:4])
-S <- array(readBin(given[1], "double", prod(size)), size)
-invisible(loadNamespace("capr"))
-seconds <- system.time(B <- capr::FG(S))[["elapsed"]]
-writeBin(c(seconds, B), given[1])
-"""
-
-
-def has_capr():
-    command = ["Rscript", "-e", "library(capr)"]
-    return shutil.which("Rscript") and not subprocess.run(command, capture_output=True).returncode
-
-
-def run_fg(covariances):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "matrices")
-        covariances.tofile(path)
-        sizes = map(str, covariances.shape[::-1])
-        subprocess.run(
-            ["Rscript", "-e", RUN_FG.strip(), path, *sizes], check=True, capture_output=True
-        )
-        values = np.fromfile(path)
-    return values[0], values[1:].reshape(covariances.shape[1:]).T
 
 
 def criterion(covariances, directions):
@@ -49,7 +19,7 @@ def criterion(covariances, directions):
 
 
 def time_common_pca(n, p, repeats):
-    installed = has_capr()
+    installed = peers.has_r_package("capr")
     print(f"Common principal components of {n} subjects × {p} regions. Our time includes the")
     print("regressions and 999 permutations. A lower criterion is better.")
     print("" if installed else "The R package capr is not installed, so it is not timed.\n")
@@ -60,10 +30,11 @@ def time_common_pca(n, p, repeats):
         study = capreg.simulate(n, p, mixing=mixing)
         covariances = study.cohort.covariances
         job = partial(capreg.baselines.common_pca, study.cohort, study.table, "age", n_jobs=1)
-        reached, ours = criterion(covariances, job().directions.to_numpy()), best_time(job, repeats)
+        reached, ours = criterion(covariances, job().directions.to_numpy()), timed(job, repeats)[0]
         peer = " | | "
         if installed:
-            seconds, vectors = run_fg(covariances)
+            seconds, flat = peers.run_r("capr", "FG(S)", covariances, np.empty((n, 0)))
+            vectors = flat.reshape(p, p)
             peer = (
                 f"{seconds:.2f} s | {criterion(covariances, vectors):.6f} | {seconds / ours:.0f}×"
             )
@@ -78,8 +49,8 @@ def time_edgewise(n, p, repeats):
     edges = np.arctanh(covariances[:, rows, columns] / scales)
     age, site = study.table[["age"]].to_numpy(), (study.table[["site"]] == "B").to_numpy(float)
     job = partial(capreg.baselines.edgewise, study.cohort, study.table, "age", adjust="site")
-    ours = best_time(partial(job, n_permutations=1000, n_jobs=1, progress=False), repeats + 1)
-    theirs = best_time(partial(permuted_ols, age, edges, site, n_perm=1000, random_state=0), 1)
+    ours = timed(partial(job, n_permutations=1000, n_jobs=1, progress=False), repeats + 1)[0]
+    theirs = timed(partial(permuted_ols, age, edges, site, n_perm=1000, random_state=0), 1)[0]
     print(
         f"\nEvery edge of {n} subjects × {p} regions on age, given site, with 1,000 permutations."
     )

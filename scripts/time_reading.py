@@ -2,34 +2,16 @@
 
 import argparse
 import tempfile
-import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import peak_memory, timed
 
 import capreg
 from capreg.data.study import prepare
 
 SIZES = [(100, 5), (200, 20), (200, 100), (500, 200), (40_000, 55)]
-
-
-def best_time(job, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def peak_memory(job):
-    tracemalloc.start()
-    job()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def load_each(paths):
@@ -39,7 +21,7 @@ def load_each(paths):
 
 def time_files(n_files, style, repeats):
     random = np.random.default_rng(0)
-    print(f"Text files of 200 × 200 values, written as {style}; best of {repeats}\n")
+    print(f"Text files of 200 × 200 values, written as {style}; median of {repeats}\n")
     print("| Files | capreg.read | numpy.loadtxt | Ratio | Peak memory / matrices |")
     print("| --- | --- | --- | --- | --- |")
     times = []
@@ -49,8 +31,8 @@ def time_files(n_files, style, repeats):
             np.savetxt(path, random.normal(size=(200, 200)), fmt=style)
         for n in (n_files // 10, n_files):
             read = partial(capreg.read, paths[:n], progress=False)
-            ours = best_time(read, repeats)
-            loop = best_time(partial(load_each, paths[:n]), repeats)
+            ours = timed(read, repeats)[0]
+            loop = timed(partial(load_each, paths[:n]), repeats)[0]
             memory = peak_memory(read) / (8 * n * 200 * 200)
             print(f"| {n:,} | {ours:.2f} s | {loop:.2f} s | {loop / ours:.1f}× | {memory:.2f} |")
             times.append(ours)
@@ -70,7 +52,7 @@ def time_checks():
         series = random.normal(size=(100, p, 2 * p))
         matrices = np.tile(series @ series.mT, (n // 100, 1, 1))
         job = partial(check, matrices, random.normal(size=(n, 3)))
-        seconds = best_time(job, 200 if p <= 20 else 10)
+        seconds = timed(job, 200 if p <= 20 else 10)[0]
         memory = peak_memory(job) / matrices.nbytes
         print(f"| {n:,} × {p} | {1000 * seconds:.2f} ms | {memory:.2f} |")
 

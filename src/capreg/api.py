@@ -11,7 +11,8 @@ from capreg.errors import ConvergenceWarning
 from capreg.output import write_file
 from capreg.parallel import Workers
 from capreg.present.sharing import shareable
-from capreg.present.summary import Summary, summarise
+from capreg.present.summary import summarise
+from capreg.present.text import Summary
 from capreg.result.analysis import Analysis
 from capreg.result.options import Options
 from capreg.result.result import Result

@@ -23,9 +23,10 @@ def test_clusters_are_what_keeps_repeated_visits_calibrated():
 
 
 def test_the_published_test_finds_effects_in_noise_and_ours_does_not():
-    fits = [settings.plain(seed, p=20).fit() for seed in range(10)]
+    """At a true rate of 5%, more than 8 of 60 has a chance of 0.3%."""
+    fits = [settings.plain(seed, p=20).fit() for seed in range(60)]
     assert all(fit.classical()["p_value"].iloc[1] < 0.001 for fit in fits)
-    assert sum("No component was found" in fit.summary() for fit in fits) >= 8
+    assert sum("No component was found" not in fit.summary() for fit in fits) <= 8
 
 
 def test_auto_keeps_the_planted_components_and_reuses_its_test(monkeypatch):

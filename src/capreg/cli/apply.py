@@ -76,6 +76,7 @@ def _with_covariates(
 ) -> tuple[dict[str, Any], list[str]]:
     """Deviations and a replication. A new site rules out the first, and a few scans the second."""
     from capreg.files.messages import count
+    from capreg.present.text import tabulated
 
     joining = {name: settings[name] for name in _JOINING}
     tables, lines, refusals = {}, [], []
@@ -91,7 +92,7 @@ def _with_covariates(
         tables["replication.tsv"] = effects = saved.replicate(cohort, table, **joining)
         shown = effects[["component", "term", "estimate", "ci_low", "ci_high", "p_value"]]
         lines.append("\nEffects on log variance in these subjects")
-        lines.append(shown.to_string(index=False, float_format="{:.3g}".format))
+        lines.append(tabulated(shown))
     except InputError as error:
         refusals.append(str(error))
         lines.append(f"No replication was written. {error}")

@@ -34,6 +34,11 @@ class Encoder:
     def adjusted_terms(self) -> tuple[str, ...]:
         return self.literal_terms + tuple(extra.name for extra in self.extras)
 
+    @property
+    def tested_variables(self) -> list[str]:
+        """The table columns that the tested terms use."""
+        return [name for name, variable in self.variables.items() if variable.role == "tested"]
+
     def encode(self, table: Any, na_values: Any = None) -> tuple[Floats, Floats]:
         """The (m, q) tested and (m, a) adjusted columns of new rows; NaN where a value is missing.
 

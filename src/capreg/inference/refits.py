@@ -10,6 +10,7 @@ from capreg.solver.problem import Problem
 from capreg.solver.search import Searcher
 
 _SPARE = 1  # a refit may find components in another order, so it looks for a few more
+_WORTH_SHARING = 1_000_000  # entries; a larger stack gets two batches at least, for two cores
 
 
 def refit(
@@ -24,6 +25,8 @@ def search(problem: Problem, factors: Floats, count: int, workers: Workers, labe
     """The first `count` directions, (b, count, p), for each row of (b, n) weight factors."""
     designs = problem.covariates.designs
     size = problem.compact.batch_size(designs)
+    if problem.compact.stack.matrices.size > _WORTH_SHARING:
+        size = min(size, -(-len(factors) // 2))
     batches = np.array_split(factors, -(-len(factors) // size))
     vectors = workers.map(_sequence, batches, problem.compact, designs, count, label=label)
     return problem.directions(np.vstack(list(vectors)))

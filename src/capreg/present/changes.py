@@ -3,40 +3,34 @@
 import numpy as np
 import pandas as pd
 
-from capreg.inference.permutation import LEVEL
-from capreg.present.findings import Findings
+from capreg.present.findings import Findings, in_sample_effects
 from capreg.result.result import Result
-
-
-def passed(result: Result) -> list[str]:
-    """The components that passed the test, if one was run."""
-    components = Findings.of(result).components
-    return list(components.index[components["p_value"] <= LEVEL])
 
 
 def readable_effects(result: Result) -> pd.DataFrame:
     """A row for each `component` and `term`, with its `label`, and effects over its `step`.
 
-    `estimate`, `ci_low` and `ci_high` are held out, and NaN where there are none. A main effect
-    that an interaction qualifies gives way to its contrasts, since it holds only at zero.
+    `estimate`, `ci_low` and `ci_high` are held out, and NaN where there are none.
     """
-    contrasts = {term: {term: 1.0} for term in result.encoder.terms} | result.contrasts
-    weights = pd.DataFrame(contrasts).fillna(0).rename_axis(columns="term")
-    in_sample = (result.coefficients.loc[weights.index].T @ weights).stack()
-    table = in_sample.rename("in_sample").reset_index()
+    table = in_sample_effects(result)
     effects = Findings.of(result).effects
     for name in ("estimate", "ci_low", "ci_high", "p_value"):
         table[name] = np.nan if effects is None else effects[name].to_numpy()
 
-    table["step"] = table["term"].map({term: _step(result, term) for term in contrasts})
+    table["step"] = table["term"].map({term: _step(result, term) for term in set(table["term"])})
     for name in ("in_sample", "estimate", "ci_low", "ci_high"):
         table[name] *= table["step"]
     table["label"] = [
         x.term if x.step == 1 else f"{x.term} (per\N{NO-BREAK SPACE}{x.step:,g})"
         for x in table.itertuples()
     ]
+    return table.assign(is_shown=table["term"].isin(shown_terms(result)))
+
+
+def shown_terms(result: Result) -> list[str]:
+    """A main effect that an interaction qualifies holds only at zero, so its contrasts stand in."""
     qualified = {term for used in result.contrasts.values() for term in used if ":" not in term}
-    return table.assign(is_shown=~table["term"].isin(qualified))
+    return [*result.contrasts, *(term for term in result.encoder.terms if term not in qualified)]
 
 
 def _step(result: Result, term: str) -> float:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from capreg.files.messages import count, listing
 from capreg.inference.permutation import LEVEL
-from capreg.present.summary import Summary, _table, _wrapped
+from capreg.present.text import Summary, tabulated, wrapped
 from capreg.result.baselines import NO_EDGES, Baseline, ComponentResult, EdgeResult
 from capreg.result.result import Result
 
@@ -57,7 +57,7 @@ class Comparison:
         return [*map(headline, baselines), *notes, *([] if self.edgewise else [NO_EDGES])]
 
     def summary(self) -> Summary:
-        return Summary(f"Other methods\n{_wrapped(self.sentences)}\n\n{_counts(self.overview)}")
+        return Summary(f"Other methods\n{wrapped(self.sentences)}\n\n{_counts(self.overview)}")
 
 
 def summarise(baseline: Baseline) -> Summary:
@@ -66,8 +66,8 @@ def summarise(baseline: Baseline) -> Summary:
     shown = effects.drop(columns=effects.filter(regex="^(percent|std)_").columns)
     scale = _MEASURES[baseline.measure] if isinstance(baseline, EdgeResult) else "log variance"
     blocks = [
-        _wrapped(baseline.study.describe() + baseline.notes),
-        _wrapped([headline(baseline)]),
+        wrapped(baseline.study.describe() + baseline.notes),
+        wrapped([headline(baseline)]),
         _counts(overview(baseline).drop(columns="method")),
         f"Strongest effects on {scale}\n" + _counts(shown),
     ]
@@ -108,4 +108,4 @@ def _counts(table: pd.DataFrame) -> str:
     """A table as text, without the columns that hold nothing."""
     table = table.dropna(axis="columns", how="all")
     whole = table.select_dtypes("Int64").astype("string").fillna("n/a")
-    return _table(table.assign(**whole))
+    return tabulated(table.assign(**whole))

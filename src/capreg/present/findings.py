@@ -1,6 +1,7 @@
 """What a result shows, gathered once and put into words, for the summary and the report."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from capreg.files.messages import count, listing
 from capreg.inference.permutation import LEVEL
 from capreg.result.result import Result
 from capreg.solver.degenerate import REMEDIES
+
+_GATHERED: WeakKeyDictionary[Result, "Findings"] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,19 @@ class Findings:
 
     headline: str
     components: pd.DataFrame  # objective, p_value, dfd, converged
+    passed: list[str]  # the components that passed the test
     effects: pd.DataFrame | None  # with the `in_sample` estimate
     total: pd.DataFrame | None
     remarks: list[str]
 
     @classmethod
     def of(cls, result: Result) -> "Findings":
+        if result not in _GATHERED:
+            _GATHERED[result] = cls._gather(result)
+        return _GATHERED[result]
+
+    @classmethod
+    def _gather(cls, result: Result) -> "Findings":
         analysis, inferring = result.analysis, bool(result.options.n_permutations)
         tested = inferring and not analysis.why_no_test
         p_values = result.test()["p_value"] if tested else np.nan
@@ -38,7 +48,7 @@ class Findings:
             }
         )
         found = list(components.index[components["p_value"] <= LEVEL])
-        contrasts = {term: {term: 1.0} for term in result.encoder.terms} | result.contrasts
+        contrasts = _terms_and_contrasts(result)
         effects, total, remarks = None, None, []
         if tested and result.standardize not in ("correlation", "trace"):
             total = result.total_variance(contrasts)
@@ -46,15 +56,20 @@ class Findings:
             remarks.append(analysis.why_no_intervals)
         elif tested:
             effects = result.effects(contrasts=contrasts)
-            weights = pd.DataFrame(contrasts).fillna(0)
-            in_sample = result.coefficients.loc[weights.index].T @ weights
-            effects["in_sample"] = in_sample.to_numpy().ravel()
+            effects["in_sample"] = in_sample_effects(result)["in_sample"]
             if total is not None:
                 remarks += _beyond_total(
                     total, result.effects(contrasts=contrasts, relative=True), found
                 )
         remarks += _cautions(result, len(found))
-        return cls(_headline(result, components, found), components, effects, total, remarks)
+        return cls(_headline(result, components, found), components, found, effects, total, remarks)
+
+
+def in_sample_effects(result: Result) -> pd.DataFrame:
+    """The `in_sample` estimate for each `component` and `term`, in the order of the effects."""
+    weights = pd.DataFrame(_terms_and_contrasts(result)).fillna(0).rename_axis(columns="term")
+    estimates = result.coefficients.loc[weights.index].T @ weights
+    return estimates.stack().rename("in_sample").reset_index()
 
 
 def excludes_zero(effects: pd.DataFrame) -> pd.Series:
@@ -62,12 +77,16 @@ def excludes_zero(effects: pd.DataFrame) -> pd.Series:
     return (effects["ci_low"] > 0) | (effects["ci_high"] < 0)
 
 
+def _terms_and_contrasts(result: Result) -> dict[str, dict[str, float]]:
+    return {term: {term: 1.0} for term in result.encoder.terms} | result.contrasts
+
+
 def _headline(result: Result, components: pd.DataFrame, found: list[str]) -> str:
     if not result.options.n_permutations:
         return "No test was run, so these components may be noise."
     if result.analysis.why_no_test:
         return result.analysis.why_no_test
-    tested = [name for name, column in result.encoder.variables.items() if column.role == "tested"]
+    tested = result.encoder.tested_variables
     names = " or ".join(tested) if 0 < len(tested) < 3 else "the tested terms"
     p_values = components["p_value"]
     if not found:

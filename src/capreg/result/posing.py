@@ -123,7 +123,7 @@ def _small_groups(study: Study, rank: int) -> dict[str, Bools]:
     """The tested groups that may well share a null direction. A larger one that does, the search
     finds at once."""
     design, lengths = study.design, study.n_samples
-    tested = [variable for variable in design.variables.values() if variable.role == "tested"]
+    tested = [design.variables[name] for name in design.encoder.tested_variables]
     names = [variable.group(code) for variable in tested for code in range(len(variable.levels))]
     groups = {name: design.groups[name] for name in names}
     return {

@@ -11,7 +11,8 @@ from capreg.arrays import Floats, Ints
 from capreg.errors import InputError
 from capreg.files.messages import listing
 from capreg.present.atlas import Atlas
-from capreg.present.changes import passed, readable_effects, strongest
+from capreg.present.changes import readable_effects, strongest
+from capreg.present.findings import Findings
 from capreg.present.plots.canvas import (
     BLUE,
     INK,
@@ -116,7 +117,7 @@ def connectivity(
     """
     if fit.study.reduction:
         raise InputError("Connectivity needs the full matrices, which streamed series never form.")
-    names = components or passed(fit) or fit.directions.columns
+    names = components or Findings.of(fit).passed or fit.directions.columns
     names = [component_name(fit, name) for name in names]
     effects = readable_effects(fit).set_index("component").loc[names].reset_index()
     chosen = effects[effects["term"] == (term or strongest(effects)["term"])]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from capreg.files.messages import listing
 from capreg.present.atlas import Atlas
-from capreg.present.changes import passed, readable_effects
+from capreg.present.changes import readable_effects
 from capreg.present.findings import Findings, excludes_zero
 from capreg.present.report.page import Block, Bullets, Table, Text, fragment
 from capreg.result.result import Result
@@ -18,7 +18,7 @@ def finding(result: Result, atlas: Atlas) -> list[Block]:
     findings, effects = Findings.of(result), readable_effects(result)
     sentences = [
         f"{_where(result, name, atlas)} {_how(effects[effects['component'] == name])}"
-        for name in passed(result)
+        for name in Findings.of(result).passed
     ]
     cautions = [Text(remark, "caution") for remark in findings.remarks]
     return [Text(findings.headline, "lead"), *[Bullets(sentences)] * bool(sentences), *cautions]

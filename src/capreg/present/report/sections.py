@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from capreg.files.messages import listing
 from capreg.present.atlas import Atlas
-from capreg.present.changes import passed, readable_effects, strongest
+from capreg.present.changes import readable_effects, shown_terms, strongest
 from capreg.present.comparison import Comparison
 from capreg.present.findings import Findings
 from capreg.present.plots import brain, edges, inference, regions, subjects, voxels
@@ -60,14 +60,15 @@ class Report:
     @cached_property
     def stability(self) -> pd.DataFrame | None:
         """Pattern intervals, for the components that passed."""
-        if not (found := passed(self.result)):
+        if not (found := Findings.of(self.result).passed):
             return None
         table = self.result.stability(N_DRAWS)
         return table[table["component"].isin(found)]
 
     def html(self) -> str:
         """The whole page."""
-        return render(self.sections, f"CAP regression on {listing(_tested(self.result), 4)}")
+        tested = listing(self.result.encoder.tested_variables, 4)
+        return render(self.sections, f"CAP regression on {tested}")
 
     def picture(self, name: str, caption: str, plot: Callable[..., Any], **options: Any) -> Picture:
         """Draw `plot(result, **options, ax=...)`, whatever Matplotlib's settings are."""
@@ -83,10 +84,6 @@ class Report:
 
 class _Sized(Figure):
     is_sized_by_plot = True
-
-
-def _tested(result: Result) -> list[str]:
-    return [name for name, x in result.encoder.variables.items() if x.role == "tested"]
 
 
 def _finding(report: Report) -> Section:
@@ -122,7 +119,7 @@ def _component(report: Report, name: str) -> Section:
     )
     table = overview.effects_table(result, name)
     blocks: list[Block]
-    if pd.notna(p_value) and name not in passed(result):
+    if pd.notna(p_value) and name not in Findings.of(result).passed:
         warning = (
             f"{name} did not pass the test (p = {p_value:.2g}). The search finds a trend and a "
             "pattern even in noise, so do not interpret these."
@@ -151,7 +148,9 @@ def _scores(result: Result, picture: Callable[..., Picture]) -> list[Picture]:
     variables, covered = result.encoder.variables, set()
     pictures: list[Picture] = []
     caption = "Scores of the fitted subjects. The direction was chosen to make this trend clear."
-    for name in sorted(_tested(result), key=lambda name: bool(variables[name].levels)):
+    for name in sorted(
+        result.encoder.tested_variables, key=lambda name: bool(variables[name].levels)
+    ):
         if name not in covered and len(pictures) < _MOST_COVARIATES:
             kind = f"scores_{len(pictures) + 1}"
             pictures.append(picture(kind, caption, subjects.scores, covariate=name))
@@ -165,7 +164,7 @@ def _scores(result: Result, picture: Callable[..., Picture]) -> list[Picture]:
 
 def _regions(report: Report, name: str, picture: Callable[..., Picture]) -> list[Picture]:
     result, atlas = report.result, report.atlas
-    stability = report.stability if name in passed(result) else None
+    stability = report.stability if name in Findings.of(result).passed else None
     intervals = agreement = ""
     if stability is not None:
         cosine = stability.loc[stability["component"] == name, "reproducibility"].iloc[0]
@@ -201,15 +200,14 @@ def _comparison(report: Report) -> Section:
     if not (comparison := report.comparison):
         return Section("Other methods", [])
     caption = (
-        "Components or edges with p ≤ 0.05, for the same subjects and model. Family-wise p-values "
-        "(max-T by sign flips) cover all of a method’s rows, and the false discovery rate one row."
+        "How many components or edges have p ≤ 0.05, for the same subjects and model. Family-wise "
+        "p-values (max-T by sign flips), of which the least is shown, cover all of a method’s "
+        "terms. The false discovery rate covers one term."
     )
-    names = {
-        "found_fwe": "Found, family-wise",
-        "found_fdr": "Found, FDR",
-        "least_p_fwe": "Least family-wise p",
-    }
-    table = comparison.overview.rename(columns=lambda name: names.get(name, name.capitalize()))
+    names = {"found_fwe": "Family-wise", "found_fdr": "FDR", "least_p_fwe": "Least p"}
+    table = comparison.overview.drop(columns="tested")
+    table = table[table["term"].isin(shown_terms(report.result))]
+    table = table.rename(columns=lambda name: names.get(name, name.capitalize()))
     blocks: list[Block] = [Bullets(comparison.sentences), Table(caption, table)]
     if edgewise := comparison.edgewise:
 
@@ -218,7 +216,7 @@ def _comparison(report: Report) -> Section:
 
         pictures = [
             report.picture(f"edges_{number}", f"Each correlation on {term}.", plot, term=term)
-            for number, term in enumerate(report.result.encoder.terms[:_MOST_MATRICES], 1)
+            for number, term in enumerate(shown_terms(report.result)[:_MOST_MATRICES], 1)
         ]
         blocks.append(Gallery(pictures))
     return Section("Other methods", blocks)
