@@ -1,5 +1,6 @@
 """One study under one set of options: what to compute, and what has been computed already."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,8 @@ from capreg.files.messages import count
 from capreg.inference import heldout, permutation
 from capreg.inference.heldout import HeldOut
 from capreg.inference.permutation import LEVEL, ComponentTest
+from capreg.inference.influence import Deciding, deciding_subjects
+from capreg.inference.sandwich import Sandwich
 from capreg.inference.units import Units
 from capreg.parallel import Workers, one_blas_thread
 from capreg.result.options import Options
@@ -26,6 +29,7 @@ class Analysis:
         self.study, self.options, self.workers = study, options, workers
         self._tests: dict[tuple[int, int, int], ComponentTest] = {}
         self._held_out: dict[int, HeldOut] = {}
+        self._regressions: dict[tuple[int, bool], list[Sandwich]] = {}
         self._candidates = pose(study, options, workers)
         if len(self._candidates) > 1:
             self._choose_shrinkage()
@@ -74,7 +78,21 @@ class Analysis:
         return np.maximum.accumulate([self.test(i, n_permutations, seed).p_value for i in indices])
 
     @one_blas_thread()
-    def held_out(self, seed: int) -> HeldOut:
+    def regressions(self, seed: int, relative: bool) -> list[Sandwich]:
+        """Of held-out variances, or of their shares of each subject's total."""
+        if (key := (seed, relative)) not in self._regressions:
+            held_out = self._hold_out(seed)
+            if relative:
+                held_out = replace(held_out, variances=held_out.variances / self.study.totals)
+            self._regressions[key] = held_out.regressions(self.problem.covariates, self.units)
+        return self._regressions[key]
+
+    @cached_property
+    @one_blas_thread()
+    def deciding(self) -> list[Deciding]:
+        return deciding_subjects(self.problem, self.components)
+
+    def _hold_out(self, seed: int) -> HeldOut:
         """Variances along directions that were found without the subjects that they score."""
         if self.why_no_intervals:
             raise InputError(self.why_no_intervals)

@@ -1,6 +1,6 @@
 """A model together with the study that it was fitted on, which is what inference needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
 
@@ -148,12 +148,7 @@ class Result(Model):
         0  decade       0.2
         """
         analysis, (names, matrix) = self.analysis, self._contrasts(contrasts)
-        held_out = analysis.held_out(self._seed(seed))
-        if relative:
-            held_out = replace(held_out, variances=held_out.variances / self.study.totals)
-        estimates = average(
-            held_out.regressions(analysis.problem.covariates, analysis.units), matrix
-        )
+        estimates = average(analysis.regressions(self._seed(seed), relative), matrix)
         floor = analysis.p_values(*self._draws(None, None))[:, None]
         return effects_table(
             estimates._replace(p_value=np.maximum(estimates.p_value, floor)), names
@@ -183,7 +178,6 @@ class Result(Model):
         return by_component(shares, self.study.subjects)
 
     @cached_property
-    @one_blas_thread()
     def deciding_subjects(self) -> pd.DataFrame:
         """Any subject without whom a component loses half its fit, or gives way to another.
 
@@ -193,7 +187,7 @@ class Result(Model):
         names, subjects = component_index(self.n_components), self.study.subjects
         rows = [
             (names[found.component], subjects[found.subject], found.objective, found.correlation)
-            for found in influence.deciding_subjects(self.analysis.problem, self.components)
+            for found in self.analysis.deciding
         ]
         return pd.DataFrame(rows, columns=["component", "subject", "objective", "correlation"])
 

@@ -124,7 +124,7 @@ class Designs:
 
     def astype(self, dtype: DTypeLike) -> "Designs":
         tested, adjusted, weights = (
-            array.astype(dtype) for array in (self.tested, self.adjusted, self.weights)
+            array.astype(dtype, order="C") for array in (self.tested, self.adjusted, self.weights)
         )
         return replace(self, tested=tested, adjusted=adjusted, weights=weights)
 

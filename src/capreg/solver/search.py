@@ -14,7 +14,7 @@ from capreg.solver.descent import descend, ranking, repeats
 from capreg.solver.newton import Minimum, minimise
 from capreg.solver.objective import Objective
 from capreg.solver.stack import Stack
-from capreg.solver.starts import spectral_starts
+from capreg.solver.starts import most_promising, spectral_starts
 
 _ALL = 1_000_000
 # How many starts take each step of the descent.
@@ -24,6 +24,7 @@ _THOROUGH = (_ALL,) * 10
 
 _FAR_BEHIND = 0.2  # of the depth of the best start
 _FINALISTS = 4
+_QUICK_STARTS = 6  # as many as three tested columns give
 _BATCH_ENTRIES = 20_000_000
 
 
@@ -59,7 +60,10 @@ class Searcher:
         """Each design's (b, r) vector and (b,) F within a budget, after (b, k, r) `earlier`."""
         dtype = self.stack.matrices.dtype
         objective = self._objective(designs.astype(dtype), earlier)
-        starts = spectral_starts(objective, self.moments(objective.designs), depth=1)
+        moments = self.moments(objective.designs)
+        starts = spectral_starts(objective, moments, depth=1)
+        if self.pooled and starts.shape[1] > _QUICK_STARTS:
+            starts = most_promising(starts, moments, _QUICK_STARTS)
         vectors, values = descend(objective, starts, objective(starts, rough=True), budget)
         return vectors[:, 0], values[:, 0]
 
@@ -84,7 +88,8 @@ class Searcher:
     def batch_size(self, designs: Designs) -> int:
         """How many designs like these to search at once, within a bounded working memory."""
         (_, q, n), size = designs.tested.shape, self.stack.size
-        entries = 2 * q * n * (size + designs.full.columns.shape[1] + 10) + q * size**2
+        n_starts = min(2 * q, _QUICK_STARTS) if self.pooled else 2 * q
+        entries = n_starts * n * (size + designs.full.columns.shape[1] + 10) + q * size**2
         return int(np.clip(_BATCH_ENTRIES // entries, 1, 50))
 
     def _objective(self, designs: Designs, earlier: Floats) -> Objective:

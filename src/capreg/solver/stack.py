@@ -13,6 +13,7 @@ from capreg.parallel import Workers
 
 _ENTRIES_PER_PART = 500_000
 _MAX_PARTS = 8
+_NARROW = 64  # regions; below this, one product with every row beats a product for each matrix
 _ENTRIES_AT_ONCE = 5_000_000
 
 
@@ -41,7 +42,11 @@ class Stack:
         images = np.empty((len(flat), n, p), self.matrices.dtype)
 
         def multiply(part: slice) -> None:
-            np.matmul(full, self.matrices[part], out=images[:, part].swapaxes(0, 1))
+            matrices, out = self.matrices[part], images[:, part]
+            if p < _NARROW:
+                np.matmul(full, matrices.reshape(-1, p).T, out=out.reshape(len(flat), -1))
+            else:
+                np.matmul(full, matrices, out=out.swapaxes(0, 1))
 
         self._by_parts(multiply)
         if self.basis is not None:

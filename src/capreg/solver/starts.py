@@ -30,6 +30,12 @@ def spectral_starts(objective: Objective, moments: Floats, depth: int) -> Floats
     return unit(objective.allowed(ends.reshape(len(ends), -1, size)))
 
 
+def most_promising(starts: Floats, moments: Floats, count: int) -> Floats:
+    """The `count` of each design's (b, m, r) starts that are deepest by the approximation above."""
+    depths = np.square(np.vecdot(starts[:, None] @ moments, starts[:, None])).sum(axis=1)
+    return np.take_along_axis(starts, np.argsort(-depths)[:, :count, None], axis=1)
+
+
 def _lanczos(objective: Objective, matrices: Floats) -> tuple[Floats, Floats]:
     """An orthonormal Krylov basis for each matrix, and its image: both (b, j, steps, r)."""
     b, j, size, _ = matrices.shape

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from capreg.files.messages import listing
 from capreg.present.atlas import Atlas
@@ -78,6 +79,8 @@ class Report:
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             figure = _Sized(layout="constrained")
             plot(self.result, **options, ax=figure.add_subplot())
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine(None)  # or `savefig` would draw everything twice
             figure.savefig(buffer, format="svg", dpi=250, metadata={"Date": None})
         return Picture(name, caption, buffer.getvalue())
 
