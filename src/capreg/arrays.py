@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and their smallest numbers."""
 
 from typing import Any, TypeAlias
 
@@ -8,3 +8,5 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+TINY = {np.dtype(kind): np.finfo(kind).tiny for kind in (np.float32, np.float64)}

@@ -11,8 +11,8 @@ from capreg.errors import InputError
 from capreg.files.messages import count
 from capreg.inference import heldout, permutation
 from capreg.inference.heldout import HeldOut
-from capreg.inference.permutation import LEVEL, ComponentTest
 from capreg.inference.influence import Deciding, deciding_subjects
+from capreg.inference.permutation import LEVEL, ComponentTest
 from capreg.inference.sandwich import Sandwich
 from capreg.inference.units import Units
 from capreg.parallel import Workers, one_blas_thread

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Bools, Floats
+from capreg.arrays import TINY, Bools, Floats
 from capreg.solver.groups import Groups, ratio
 
 _MAX_STEPS = 60
@@ -28,6 +28,9 @@ class GammaFit(NamedTuple):
     slopes: Floats  # (b, m, k)
     precisions: Floats  # (b, m, n): exp(-η_i), the inverse of the fitted variance
     shares: Floats  # (b, m, n): w_i s_i exp(-η_i), which sum to one
+    # These two are from before the last step.
+    sums: Floats  # (b, m, k, levels): of the columns under the shares, over √W_c
+    information: Floats  # (b, m, k, k): the Hessian of G in the slopes
 
     def select(self, kept: Bools) -> "GammaFit":
         return GammaFit(*(array[:, kept] for array in self))
@@ -50,16 +53,18 @@ class GammaRegression:
         """
         weighted = self.weights * variances
         if not self.columns.size:
-            return self._profile(weighted, weighted[..., :0], np.zeros_like(self.weights))
+            none = weighted[..., :0]
+            return self._profile(weighted, none, np.zeros_like(self.weights), none, none)
         slopes = self._least_squares(variances) if start is None else start
         linear = slopes @ self.columns
         for _ in range(_MAX_STEPS):
             shares = weighted * np.exp(np.minimum(-linear, _MAX_EXPONENT))
             shares *= self.levels.spread(self._scales(shares))
             descent = (shares - self.weights) @ self.columns.mT
-            step = _solve(self._information(shares), descent[..., None])[..., 0]
+            sums, information = self._information(shares)
+            step = _solve(information, descent[..., None])[..., 0]
             change = step @ self.columns
-            longest = max(change.max(), -change.min())
+            longest = np.abs(change).max()
             if longest > 1:
                 # G is self-concordant in the sense of Bach (2010): a logarithmic step is safe.
                 reach = np.ptp(change, axis=-1, keepdims=True)
@@ -68,7 +73,7 @@ class GammaRegression:
             slopes, linear = slopes + step, linear + change
             if not longest > tolerance:
                 break
-        return self._profile(weighted, slopes, linear)
+        return self._profile(weighted, slopes, linear, sums, information)
 
     def curvature(self, fit: GammaFit, jacobian: Floats) -> Floats:
         """What refitting β takes from the Hessian of G, given the (b, m, n, r) Jacobian of s."""
@@ -76,35 +81,39 @@ class GammaRegression:
         by_level = self.levels.weighted_sum(jacobian.mT, pulls) * self._root_inverse_weights
         if not self.columns.size:
             return by_level @ by_level.mT
-        centred = self.levels.centre(self.columns[:, None], fit.shares[:, :, None])
-        by_slope = (centred * pulls) @ jacobian
-        solved = _solve(self._information(fit.shares), by_slope)
+        by_slope = (self.columns[:, None] * pulls) @ jacobian - fit.sums @ by_level.mT
+        solved = _solve(fit.information, by_slope)
         return by_level @ by_level.mT + by_slope.mT @ solved
 
     def _least_squares(self, variances: Floats) -> Floats:
         """A start: slopes of log s, taking the columns as orthonormal. Zeros must not lead it."""
-        logs = np.log(variances / variances.mean(axis=-1, keepdims=True) + 0.01)
+        logs = np.log(variances + 0.01 * (variances @ self.weights.mT))
         return (self.levels.centre(logs, self.weights) * self.weights) @ self.columns.mT
 
-    def _profile(self, weighted: Floats, slopes: Floats, linear: Floats) -> GammaFit:
+    def _profile(
+        self, weighted: Floats, slopes: Floats, linear: Floats, sums: Floats, information: Floats
+    ) -> GammaFit:
         """The fit with these slopes and the best intercepts."""
         tilt = np.exp(np.minimum(-linear, _MAX_EXPONENT))
         scales = self._scales(weighted * tilt)
         precisions = tilt * self.levels.spread(scales)
-        log_scales = np.log(scales + np.finfo(scales.dtype).tiny)
+        log_scales = np.log(scales + TINY[scales.dtype])
         value = np.vecdot(self.weights, linear) - np.vecdot(self._level_weights, log_scales)
-        return GammaFit(value, slopes, precisions, weighted * precisions)
+        return GammaFit(value, slopes, precisions, weighted * precisions, sums, information)
 
     def _scales(self, shares: Floats) -> Floats:
         """exp(-intercept) of each level, which makes its shares sum to its weight."""
         return ratio(self._level_weights, self.levels.sum(shares))
 
-    def _information(self, shares: Floats) -> Floats:
-        """The Hessian of G in the slopes, (b, m, k, k)."""
+    def _information(self, shares: Floats) -> tuple[Floats, Floats]:
+        """A fit's `sums` and `information` at these shares."""
         columns = self.columns[:, None]
         weighted = columns * shares[:, :, None]
-        sums = self.levels.sum(weighted) * self._root_inverse_weights
-        return weighted @ columns.mT - sums @ sums.mT + self._ridge
+        if self.levels.codes is None:
+            sums = columns @ shares[..., None]
+        else:
+            sums = self.levels.sum(weighted) * self._root_inverse_weights
+        return sums, weighted @ columns.mT - sums @ sums.mT + self._ridge
 
     @cached_property
     def _level_weights(self) -> Floats:

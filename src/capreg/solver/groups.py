@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from capreg.arrays import Floats, Ints
+from capreg.arrays import TINY, Floats, Ints
 
 _FEW = 48  # up to this many groups, a matrix product is the fastest way to sum
 
@@ -32,7 +32,7 @@ class Groups:
     def sum(self, values: Floats) -> Floats:
         """(..., n) to (..., groups)."""
         if self.codes is None:
-            return np.einsum("...i->...", values)[..., None]  # faster than sum on short rows
+            return np.add.reduce(values, -1, keepdims=True)
         if self.count <= _FEW:
             sums = values.reshape(-1, len(self.codes)) @ self._members.astype(values.dtype)
             return sums.reshape(*values.shape[:-1], self.count)
@@ -65,4 +65,4 @@ class Groups:
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide by a non-negative array, with 0 / 0 = 0."""
-    return numerator / (denominator + np.finfo(denominator.dtype).tiny)
+    return numerator / (denominator + TINY[denominator.dtype])

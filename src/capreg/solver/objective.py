@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Bools, Floats
+from capreg.arrays import TINY, Bools, Floats
 from capreg.solver.covariates import Designs
 from capreg.solver.gamma import GammaFit, floored
 from capreg.solver.stack import Stack
@@ -77,9 +77,11 @@ class Objective:
         if point.null:
             hessian += 4 * self.designs.null.curvature(point.null, point.images)
         else:
-            hessian -= 2 * np.eye(self.stack.size)
-        held = self.held[:, None].repeat(vectors.shape[1], axis=1)
-        barred = np.concatenate([vectors[..., None, :], held], axis=-2)
+            np.einsum("...ii->...i", hessian)[:] -= 2
+        barred = vectors[..., None, :]
+        if self.held.size:
+            held = self.held[:, None].repeat(vectors.shape[1], axis=1)
+            barred = np.concatenate([barred, held], axis=-2)
         hessian -= (hessian @ barred.mT) @ barred
         return hessian - barred.mT @ (barred @ hessian - barred)
 
@@ -95,4 +97,4 @@ def lengths(vectors: Floats) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     """Scale to length one along the last axis. Zero stays zero."""
-    return vectors / (lengths(vectors) + np.finfo(vectors.dtype).tiny)
+    return vectors / (lengths(vectors) + TINY[vectors.dtype])
