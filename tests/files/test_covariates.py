@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from capreg import Cohort, InputError
 from capreg.data.study import prepare
+from capreg.files.cells import read_text
 from capreg.files.covariates import read_table
 
 CLEAN = """participant_id,age,site,volume
@@ -93,3 +94,10 @@ def test_arbitrary_bytes_are_refused(path, data):
     path.write_bytes(data)
     with pytest.raises(InputError):
         columns_in(path)
+
+
+@pytest.mark.parametrize("cell", ["−46.0", "±3°", "Zürich", "“a”", "北京"])
+def test_valid_utf8_is_never_taken_for_windows_text(tmp_path, cell):
+    path = tmp_path / "atlas.csv"
+    path.write_text(f"region,x,y\nPCC,0.5,−52.0\nL_ang,{cell},−68.0\n", encoding="utf-8")
+    assert cell in read_text(path)

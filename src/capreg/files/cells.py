@@ -25,7 +25,9 @@ _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 def read_text(path: Path) -> str:
     """The text of a file, which may be gzipped."""
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    text = from_bytes(data, steps=1, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    readings = from_bytes(data, steps=1, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # Valid UTF-8 is no accident, though the library's ranking may take its signs for noise.
+    text = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     if text is None or "\0" in str(text):
         raise InputError("it is not text. Save it as UTF-8, or give it the right extension.")
     return str(text)
