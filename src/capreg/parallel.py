@@ -80,17 +80,13 @@ class Workers:
 
     @contextmanager
     def _bar(self, label: str, total: int) -> Iterator[Callable[[], None]]:
-        if self.progress is False or total < 2:
+        if total < 2 or not (_is_watched() if self.progress is None else self.progress):
             yield lambda: None
             return
         from rich.console import Console
         from rich.progress import Progress
 
-        console = Console(stderr=True)
-        watched = console.is_terminal or console.is_jupyter
-        with Progress(
-            console=console, transient=watched, disable=not (self.progress or watched)
-        ) as bar:
+        with Progress(console=Console(stderr=True), transient=_is_watched()) as bar:
             task = bar.add_task(label, total=total)
             yield lambda: bar.advance(task)
 
@@ -108,6 +104,13 @@ def one_blas_thread() -> Iterator[None]:
 @one_blas_thread()
 def _unseal(function: Callable[..., Value], *arguments: remote.Sealed) -> Value:
     return function(*(argument.value for argument in arguments))
+
+
+def _is_watched() -> bool:
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    return console.is_terminal or console.is_jupyter
 
 
 @cache

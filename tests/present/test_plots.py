@@ -47,7 +47,9 @@ def test_scores_show_each_groups_slope_without_the_site(fit, ax):
     slopes = [np.polyfit(*line.get_data(), 1)[0] for line in (women_line, men_line)]
     np.testing.assert_allclose(slopes, fit.coefficients["C1"][["age", "age:sex[T.M]"]].cumsum())
     table = fit.study.table.query("sex == 'F'")
-    by_site = pd.Series(women.get_ydata() - slopes[0] * table["age"]).groupby(table["site"])
+    by_site = pd.Series(women.get_ydata() - slopes[0] * table["age"]).groupby(
+        table["site"].to_numpy()
+    )
     assert np.ptp(by_site.mean()) < 0.15
 
 
