@@ -11,7 +11,7 @@ from voxel_study import N, planted, write_arrays
 
 import capreg
 from capreg import Cohort, InputError
-from capreg.data import reduction, streams
+from capreg.data import reduction, streams, sweep
 from capreg.data.study import prepare
 
 
@@ -122,6 +122,18 @@ def test_the_quick_passes_find_the_leading_eigenvectors(tmp_path, monkeypatch):
     values = np.linalg.svd(stacked, compute_uv=False) ** 2
     assert found.reduction.variance_kept == pytest.approx(values[:4].sum() / values.sum(), rel=0.02)
     assert_allclose(found.reduction.axes.T @ found.reduction.axes, np.eye(4), atol=1e-9)
+
+
+def test_a_source_that_the_first_pass_skips_is_still_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(reduction, "_SMALL_JOB", 0)
+    monkeypatch.setattr(sweep, "_WORTH_SKETCHING", 0)
+    rng, maps = np.random.default_rng(0), np.zeros((3, 5000))
+    maps[0], maps[1, 1100:1400] = rng.normal(size=5000), 2  # the sketch takes 1000 to 1050
+    maps[2, 3100:3200] = 2
+    series = rng.normal(size=(N, 40, 3)) @ maps + rng.normal(size=(N, 40, 5000))
+    study = prepare(capreg.read(write_arrays(series, tmp_path)), np.arange(N), rank=3)
+    kept = np.linalg.norm(maps @ study.reduction.axes, axis=1) / np.linalg.norm(maps, axis=1)
+    assert kept.min() > 0.97
 
 
 def test_the_default_rank_is_reported_and_ignores_the_covariates(study, tmp_path):

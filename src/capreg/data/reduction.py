@@ -160,7 +160,8 @@ class RangeFinder:
     def _pass(
         self, basis: Floats, observations: Ints, covered: Bools, number: int
     ) -> tuple[list[Reduced], Floats]:
-        task = Sweep(basis, covered, self._standardize)
+        # The first basis is random, and a random mix of a tenth of the voxels is as good a start.
+        task = Sweep(basis, covered, self._standardize, is_sketch=number == 1)
         return sweep.run(task, self._cohort, observations, self._workers, f"Pass {number}")
 
 

@@ -14,6 +14,7 @@ from capreg.parallel import Workers
 
 _BLOCK = 400_000  # values handled at a time, which stay in the processor's cache
 _TILE = 500  # regions; BLAS multiplies matrices this small without first copying them
+_SKETCHED, _WORTH_SKETCHING = 50, 50_000  # regions of each tile, if there are this many in all
 _MOST_TASKS = 256
 _POINTS_PER_COLUMN = 10  # a task returns a whole (p, l) array, so it should read far more
 
@@ -26,6 +27,7 @@ class Sweep:
     covered: Bools  # (p,) the regions in use
     standardize: str | None
     pools: bool = True  # whether HQ is wanted
+    is_sketch: bool = False  # whether Q may be taken as zero at most regions, to save time
 
 
 class Reduced(NamedTuple):
@@ -143,6 +145,7 @@ def _project(runs: list[Floats], sweep: Sweep) -> tuple[list[Floats], Floats]:
     dtype = sweep.basis.dtype
     signals = [np.zeros((len(run), width)) for run in runs]
     squares = np.empty((len(runs), p), dtype)
+    used = slice(_SKETCHED if sweep.is_sketch and p >= _WORTH_SKETCHING else None)
     for part, n_tiles in _blocks(p, sum(map(len, runs))):
         blocks, basis = [_shifted(run[:, part], dtype) for run in runs], sweep.basis[part]
         for block, row in zip(blocks, squares, strict=True):
@@ -150,8 +153,9 @@ def _project(runs: list[Floats], sweep: Sweep) -> tuple[list[Floats], Floats]:
             row[part] = np.einsum("ij,ij->j", block, block) - sums * (sums / len(block))
         if sweep.standardize == "correlation":
             basis = basis * _inverse_root(squares[:, part].sum(axis=0))[:, None]
+        basis = basis.reshape(n_tiles, -1, width)[:, used]
         for block, signal in zip(blocks, signals, strict=True):
-            signal += (_tiles(block, n_tiles) @ basis.reshape(n_tiles, -1, width)).sum(axis=0)
+            signal += (_tiles(block, n_tiles)[..., used] @ basis).sum(axis=0)
     return [signal - signal.mean(axis=0) for signal in signals], squares
 
 
