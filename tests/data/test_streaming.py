@@ -130,7 +130,10 @@ def test_a_source_that_the_first_pass_skips_is_still_found(tmp_path, monkeypatch
     rng, maps = np.random.default_rng(0), np.zeros((3, 5000))
     maps[0], maps[1, 1100:1400] = rng.normal(size=5000), 2  # the sketch takes 1000 to 1050
     maps[2, 3100:3200] = 2
-    series = rng.normal(size=(N, 40, 3)) @ maps + rng.normal(size=(N, 40, 5000))
+    series = {
+        f"sub-{i:02}": rng.normal(size=(40, 3)) @ maps + rng.normal(size=(40, 5000))
+        for i in range(N)
+    }
     study = prepare(capreg.read(write_arrays(series, tmp_path)), np.arange(N), rank=3)
     kept = np.linalg.norm(maps @ study.reduction.axes, axis=1) / np.linalg.norm(maps, axis=1)
     assert kept.min() > 0.97
