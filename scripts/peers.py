@@ -35,11 +35,18 @@ def has_r_package(name):
     )
 
 
-def run_r(package, call, covariances, covariates, repeats=1, setup=""):
-    """The median seconds of an R expression in S and X, and its value as a flat array.
+@cache
+def best_threads():
+    """Whether capr is faster on one BLAS thread or on all, as found on a pilot problem."""
+    rng = np.random.default_rng(0)
+    series, covariates = rng.normal(size=(100, 150, 100)), rng.normal(size=(100, 1))
+    series[:, :, 0] *= np.exp(covariates / 2)
+    pilot = ("capr", "capr(S, X, 1)$Gamma", series.mT @ series / 150, covariates, 3)
+    return min({1, os.cpu_count()}, key=lambda threads: run_r(*pilot, threads=threads)[0])
 
-    It is run on one BLAS thread and on all of them, and the faster counts.
-    """
+
+def run_r(package, call, covariances, covariates, repeats=1, setup="", threads=None):
+    """The median seconds of an R expression in S and X, and its value as a flat array."""
     design = np.column_stack([np.ones(len(covariates)), covariates])
     n, p, _ = covariances.shape
     sizes = {"n": n, "p": p, "k": design.shape[1], "repeats": repeats}
@@ -48,13 +55,10 @@ def run_r(package, call, covariances, covariates, repeats=1, setup=""):
         covariances.tofile(Path(folder, "S"))
         design.T.tofile(Path(folder, "X"))
         Path(folder, "run.R").write_text(program)
-        runs = []
-        for threads in {1, os.cpu_count()}:
-            environment = os.environ | {"OPENBLAS_NUM_THREADS": str(threads)}
-            command = ["Rscript", "run.R"]
-            subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-            runs.append(np.fromfile(Path(folder, "out")))
-    seconds, *value = min(runs, key=lambda run: run[0])
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": str(threads or best_threads())}
+        command = ["Rscript", "run.R"]
+        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+        seconds, *value = np.fromfile(Path(folder, "out"))
     return seconds, np.array(value)
 
 

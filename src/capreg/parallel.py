@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from capreg import remote
 from capreg.errors import InputError
+from capreg.memory import fits, free_bytes
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -60,6 +61,12 @@ class Workers:
             finally:
                 with warnings.catch_warnings(action="ignore"):  # joblib warns of abandoned tasks
                     values.close()
+
+    def holding(self, n_bytes: float) -> "Workers":
+        """As many of these workers as there is room for, if each holds this much."""
+        if fits(2 * n_bytes * self.count) or self._client:
+            return self
+        return replace(self, n_jobs=max(1, int(free_bytes() / 2 // n_bytes)))
 
     def reachable(self, path: Path) -> Path:
         """The path as these workers must be given it. Remote ones have other working folders."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from capreg.arrays import Floats, Ints
 from capreg.data.matrices import EXACT, check_matrices, stored_precision
-from capreg.data.memory import require_matrices
 from capreg.data.orientation import settle_time_axis
 from capreg.data.regions import Atlas, Labels
 from capreg.data.series import covariance
@@ -18,6 +17,7 @@ from capreg.files.binary import is_matrix
 from capreg.files.labels import label_key
 from capreg.files.messages import Problems, complain, count, listing
 from capreg.files.scan import Scan, TimeAxis
+from capreg.memory import require_matrices
 from capreg.parallel import Workers
 
 SAMPLE_SIZE = 12

@@ -11,12 +11,12 @@ import pandas as pd
 from capreg.arrays import Floats
 from capreg.data.assembly import Layout, assemble, spread
 from capreg.data.matrices import EXACT, check_matrices
-from capreg.data.memory import require_matrices
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.files.labels import distinct
 from capreg.files.messages import check_choice, count, listing
 from capreg.files.scan import Scan, TimeAxis
+from capreg.memory import require_matrices
 from capreg.parallel import SERIAL, Workers
 
 

@@ -12,10 +12,10 @@ from numpy.typing import DTypeLike
 
 from capreg.arrays import Bools, Floats, Ints
 from capreg.data import sweep
-from capreg.data.memory import require
 from capreg.data.streams import StreamedCohort
 from capreg.data.sweep import Reduced, Sweep
 from capreg.files.messages import count
+from capreg.memory import require
 from capreg.parallel import Workers, one_blas_thread
 
 _ROWS = 8192  # of a basis, handled in double precision at a time

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.arrays import Bools, Floats, Ints
-from capreg.data.memory import require_matrices
 from capreg.files.messages import Names, Problems, complain, count, listing
+from capreg.memory import require_matrices
 
 MISSING_CHOICES = ("drop-subjects", "drop-regions", "error")
 STANDARDIZE_CHOICES = ("none", "correlation", "trace")

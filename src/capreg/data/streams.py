@@ -10,7 +10,6 @@ import numpy as np
 from capreg.arrays import Floats, Ints
 from capreg.data.assembly import Layout
 from capreg.data.cohort import Cohort
-from capreg.data.memory import fits
 from capreg.data.regions import Atlas, Labels
 from capreg.errors import InputError
 from capreg.files.formats import Parser
@@ -18,6 +17,7 @@ from capreg.files.geometry import Geometry
 from capreg.files.images import Images
 from capreg.files.messages import Problems, complain, listing
 from capreg.files.scan import Scan
+from capreg.memory import fits
 from capreg.parallel import Workers
 
 WIDEST = 2000  # regions; series with more are streamed

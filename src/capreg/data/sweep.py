@@ -1,15 +1,15 @@
 """One pass over streamed series: each observation's covariance in a basis Q, and pooled, HQ."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from capreg.arrays import Bools, Floats, Ints
-from capreg.data.memory import free_bytes, require
 from capreg.data.series import censor, require_finite
 from capreg.data.streams import Stream, StreamedCohort
+from capreg.memory import require
 from capreg.parallel import Workers
 
 _BLOCK = 400_000  # values handled at a time, which stay in the processor's cache
@@ -89,8 +89,7 @@ def _plan(sweep: Sweep, lengths: Floats, workers: Workers) -> tuple[int, Workers
     n_tasks = min(len(lengths), 2 ** int(np.log2(np.clip(worth, 1, _MOST_TASKS))))
     held = sweep.basis.nbytes * 2 + lengths.max() * sweep.basis[:, 0].nbytes
     require(held, f"One scan of {lengths.max():,.0f} time points needs", "Use a smaller mask.")
-    room = max(1, int(free_bytes() / 2 // held))
-    return n_tasks, replace(workers, n_jobs=room) if room < workers.count else workers
+    return n_tasks, workers.holding(held)
 
 
 def _scatter_all(

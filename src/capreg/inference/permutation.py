@@ -58,6 +58,7 @@ def assess(
         for first in range(0, n_permutations, size)
     ]
     values, label = _search(designs, earlier, searchers), f"Testing component {index + 1}"
+    workers = workers.holding(searchers[0].batch_bytes)
     batches = workers.map(_draw, tasks, designs, units, earlier, *searchers, label=label)
     with closing(batches):
         for batch in batches:

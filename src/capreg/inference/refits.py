@@ -28,6 +28,7 @@ def search(problem: Problem, factors: Floats, count: int, workers: Workers, labe
     if problem.compact.stack.matrices.size > _WORTH_SHARING:
         size = min(size, -(-len(factors) // 2))
     batches = np.array_split(factors, -(-len(factors) // size))
+    workers = workers.holding(problem.compact.batch_bytes)
     vectors = workers.map(_sequence, batches, problem.compact, designs, count, label=label)
     return problem.directions(np.vstack(list(vectors)))
 

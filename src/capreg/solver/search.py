@@ -25,7 +25,7 @@ _THOROUGH = (_ALL,) * 10
 _FAR_BEHIND = 0.2  # of the depth of the best start
 _FINALISTS = 4
 _QUICK_STARTS = 6  # as many as three tested columns give
-_BATCH_ENTRIES = 20_000_000
+_BATCH_BYTES = 80_000_000
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,18 @@ class Searcher:
         """A copy for repeated quick searches. Whitened data lose nothing in single precision."""
         return replace(self, stack=self.stack.explicit(np.float32 if self.pooled else np.float64))
 
+    @property
+    def batch_bytes(self) -> int:
+        """The working memory of a batch. Each step reads the whole stack, so a large one must be
+        shared by enough designs to repay that."""
+        return max(_BATCH_BYTES, self.stack.matrices.nbytes)
+
     def batch_size(self, designs: Designs) -> int:
-        """How many designs like these to search at once, within a bounded working memory."""
+        """How many designs like these to search at once, within `batch_bytes`."""
         (_, q, n), size = designs.tested.shape, self.stack.size
         n_starts = min(2 * q, _QUICK_STARTS) if self.pooled else 2 * q
         entries = n_starts * n * (size + designs.full.columns.shape[1] + 10) + q * size**2
-        return int(np.clip(_BATCH_ENTRIES // entries, 1, 50))
+        return int(np.clip(self.batch_bytes // (4 * entries), 1, 50))
 
     def _objective(self, designs: Designs, earlier: Floats) -> Objective:
         if self.metric is not None and earlier.size:

@@ -39,18 +39,19 @@ class Stack:
         n, p, _ = self.matrices.shape
         flat = vectors.reshape(-1, self.size)
         full = flat if self.basis is None else flat @ self.basis.T
-        images = np.empty((len(flat), n, p), self.matrices.dtype)
+        images = np.empty((len(flat), n, self.size), self.matrices.dtype)
 
         def multiply(part: slice) -> None:
             matrices, out = self.matrices[part], images[:, part]
+            raw = out if self.basis is None else np.empty((len(flat), len(matrices), p))
             if p < _NARROW:
-                np.matmul(full, matrices.reshape(-1, p).T, out=out.reshape(len(flat), -1))
+                np.matmul(full, matrices.reshape(-1, p).T, out=raw.reshape(len(flat), -1))
             else:
-                np.matmul(full, matrices, out=out.swapaxes(0, 1))
+                np.matmul(full, matrices, out=raw.swapaxes(0, 1))
+            if self.basis is not None:
+                out[:] = (raw.reshape(-1, p) @ self.basis).reshape(out.shape)
 
         self._by_parts(multiply)
-        if self.basis is not None:
-            images = images.reshape(-1, p) @ self.basis
         images = images.reshape(*vectors.shape[:-1], n, self.size)
         if self.offset is not None:
             images += (vectors @ self.offset)[..., None, :]
