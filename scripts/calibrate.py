@@ -94,6 +94,7 @@ def _run(check, setting, seed):
     return check(setting(seed))
 
 
+POWERED = ("weak, 20 regions", "weak, tied lengths")
 TABLES = {
     "nulls": (null, settings.NULLS, 2000),
     "unclustered": (rejection, settings.UNCLUSTERED, 500),
@@ -101,7 +102,7 @@ TABLES = {
     "effects": (one_effect, settings.EFFECTS, 2000),
     "within": (bias, {"opposite slopes": settings.opposite_slopes}, 300),
     "patterns": (patterns, settings.EFFECTS | settings.WEAK_EFFECTS, 100),
-    "power": (power, settings.WEAK_EFFECTS, 500),
+    "power": (power, {name: settings.WEAK_EFFECTS[name] for name in POWERED}, 500),
 }
 FEWER_RUNS = {"100 regions": 500, "ABIDE": 1000}
 

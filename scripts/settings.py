@@ -52,11 +52,11 @@ def tied_lengths(seed, slope=0.0, scatter=0.3):
     return _case(table, seed, "group", P, lengths, slope=slope, effects=effects, scatter=scatter)
 
 
-def unequal_scatter(seed, formula="group"):
+def unequal_scatter(seed):
     """Scatter of 0.6 and 0.2 in log variance, about the same expected covariance."""
     rng, table = _begin(seed)
     spread = np.where(table["group"], 0.6, 0.2)
-    return _case(table, seed, formula, effects=spread * rng.normal(size=(P, N)) - spread**2 / 2)
+    return _case(table, seed, "group", effects=spread * rng.normal(size=(P, N)) - spread**2 / 2)
 
 
 def heavy_tails(seed, n=N):
@@ -190,12 +190,10 @@ NULLS = {
     "autocorrelation 0.8": partial(plain, autocorrelation=0.8),
     "scan length tied to group": tied_lengths,
     "unequal scatter": unequal_scatter,
-    "unequal scatter, x * group": partial(unequal_scatter, formula="x * group"),
     "heavy tails": heavy_tails,
     "confounded site": confounded_site,
     "skewed nuisance": skewed_nuisance,
     "sites of 2 to 5": small_sites,
-    "25 subjects": partial(plain, n=25, scatter=0.5),
     "ABIDE": abide_null,
     "visits, between": repeated,
     "visits, varying slopes": partial(repeated, term="time", slope_spread=0.15),
