@@ -122,9 +122,10 @@ def bench_visits(others):
     """Fit, test and effects on 6,000 scans, as independent and as 2,000 subjects' visits."""
     effects = ["0.01 * age + 0.1 * time"]
     study = capreg.simulate(2000, 50, 100, effects=effects, n_visits=3, subject_scatter=0.5)
-    unlabelled = capreg.Cohort.from_covariances(study.cohort.covariances, 100)
+    ids = [f"sub-{number:04}" for number in range(len(study.table))]
+    unrelated = capreg.Cohort.from_covariances(study.cohort.covariances, 100, ids=ids)
     runs = {
-        "independent": (unlabelled, study.table[["age"]], False),
+        "independent": (unrelated, study.table[["age"]].assign(participant_id=ids), False),
         "clustered": (study.cohort, study.table, False),
         "within": (study.cohort, study.table, True),
     }

@@ -34,7 +34,7 @@ def time_common_pca(n, p, repeats):
         peer = " | | "
         if installed:
             seconds, flat = peers.run_r("capr", "FG(S)", covariances, np.empty((n, 0)))
-            vectors = flat.reshape(p, p)
+            vectors = flat.reshape(p, p).T
             peer = (
                 f"{seconds:.2f} s | {criterion(covariances, vectors):.6f} | {seconds / ours:.0f}×"
             )

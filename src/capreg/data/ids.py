@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _SUBJECT_PREFIXES = ("sub", "subj", "subject", "participant")
@@ -24,6 +25,7 @@ def _join(parts: Sequence[str], prefixes: tuple[str, ...]) -> str:
     return "".join(f"{part}." if part.isdigit() else part for part in parts)
 
 
+@lru_cache(1024)
 def id_key(text: str) -> str:
     """The form in which ids are compared.
 
@@ -33,6 +35,7 @@ def id_key(text: str) -> str:
     return _join(tokens(text), _SUBJECT_PREFIXES)
 
 
+@lru_cache(1024)
 def visit_key(text: str) -> str:
     """The form in which visits are compared, so that ses-02 is 2."""
     return _join(tokens(text), _VISIT_PREFIXES)

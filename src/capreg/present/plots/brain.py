@@ -106,6 +106,7 @@ def _outline(direction: str) -> tuple[dict[Any, Path], Any]:
     from nilearn.plotting.glass_brain import plot_brain_schematics
 
     sheet, strokes = Figure().add_subplot(), defaultdict(list)
+    vars(sheet)["add_patch"] = sheet.add_artist  # which skips the slow search for curves' limits
     bounds = plot_brain_schematics(sheet, direction)
     for patch in sheet.patches:
         path = patch.get_path().transformed(patch.get_transform() - sheet.transData)
