@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import DATA
 
 import capreg
 from capreg.data.study import prepare
 
-ABIDE = Path(__file__).parents[2] / "shared" / "data" / "abide"
+ABIDE = DATA / "abide"
 N, T, P = 100, 100, 6
 
 
@@ -30,10 +30,10 @@ class Case:
         return capreg.fit(self.cohort, self.table, self.formula, **options)
 
 
-def _begin(seed, n=N):
+def _begin(seed):
     """A generator, and a table with a normal covariate and groups of a fifth and four fifths."""
     rng = np.random.default_rng([seed, 1])
-    return rng, pd.DataFrame({"x": rng.normal(size=n), "group": (np.arange(n) < n / 5) * 1})
+    return rng, pd.DataFrame({"x": rng.normal(size=N), "group": (np.arange(N) < N / 5) * 1})
 
 
 def _case(table, seed, formula="x", p=P, n_samples=T, options=None, slope=0.0, **simulation):
@@ -42,8 +42,8 @@ def _case(table, seed, formula="x", p=P, n_samples=T, options=None, slope=0.0, *
     return Case(study.cohort, table, formula, options or {}, slope, study)
 
 
-def plain(seed, n=N, **simulation):
-    return _case(_begin(seed, n)[1], seed, **simulation)
+def plain(seed, **simulation):
+    return _case(_begin(seed)[1], seed, **simulation)
 
 
 def tied_lengths(seed, slope=0.0, scatter=0.3):
@@ -59,9 +59,9 @@ def unequal_scatter(seed):
     return _case(table, seed, "group", effects=spread * rng.normal(size=(P, N)) - spread**2 / 2)
 
 
-def heavy_tails(seed, n=N):
-    rng, table = _begin(seed, n)
-    logs = np.clip(0.4 * rng.standard_t(3, size=(P, n)), -7, 7)
+def heavy_tails(seed):
+    rng, table = _begin(seed)
+    logs = np.clip(0.4 * rng.standard_t(3, size=(P, N)), -7, 7)
     return _case(table, seed, "group", effects=logs, options={"standardize": "none"})
 
 

@@ -1,4 +1,7 @@
-"""Time common_pca against capr::FG, and edgewise against nilearn's permuted_ols, on one core."""
+"""Time common_pca against capr::FG, and edgewise against nilearn's permuted_ols.
+
+The Python programs get one core, and R its best BLAS threading.
+"""
 
 import argparse
 from functools import partial

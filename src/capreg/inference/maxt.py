@@ -18,6 +18,7 @@ from scipy.linalg import null_space
 from capreg.arrays import Floats
 from capreg.inference.units import Units, stream
 from capreg.solver.covariates import Covariates, Designs
+from capreg.solver.groups import ratio
 from capreg.solver.objective import lengths, unit
 
 _TIE = 1e-4  # relative; single precision must not break a tie in the observed design's favour
@@ -60,7 +61,7 @@ class Flips:
         statistics, largest = [], []
         for null, observed, flipped in zip(self.nulls, self.observed, self.flipped, strict=True):
             residuals = _residuals(outcomes, null.adjusted[0], null)
-            residuals /= lengths(self.units.sum(residuals * observed)) + np.finfo(float).tiny
+            residuals = ratio(residuals, lengths(self.units.sum(residuals * observed)))
             statistics.append(np.abs(residuals @ observed))
             scores = flipped @ residuals.astype(np.float32).T
             largest.append(np.abs(scores, out=scores).max(axis=1))

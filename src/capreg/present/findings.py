@@ -47,7 +47,7 @@ class Findings:
                 "converged": result.converged,
             }
         )
-        found = list(components.index[components["p_value"] <= LEVEL])
+        passed = list(components.index[components["p_value"] <= LEVEL])
         contrasts = _terms_and_contrasts(result)
         effects, total, remarks = None, None, []
         if tested and result.standardize not in ("correlation", "trace"):
@@ -59,10 +59,12 @@ class Findings:
             effects["in_sample"] = in_sample_effects(result)["in_sample"]
             if total is not None:
                 remarks += _beyond_total(
-                    total, result.effects(contrasts=contrasts, relative=True), found
+                    total, result.effects(contrasts=contrasts, relative=True), passed
                 )
-        remarks += _cautions(result, len(found))
-        return cls(_headline(result, components, found), components, found, effects, total, remarks)
+        remarks += _cautions(result, len(passed))
+        return cls(
+            _headline(result, components, passed), components, passed, effects, total, remarks
+        )
 
 
 def in_sample_effects(result: Result) -> pd.DataFrame:
@@ -81,7 +83,7 @@ def _terms_and_contrasts(result: Result) -> dict[str, dict[str, float]]:
     return {term: {term: 1.0} for term in result.encoder.terms} | result.contrasts
 
 
-def _headline(result: Result, components: pd.DataFrame, found: list[str]) -> str:
+def _headline(result: Result, components: pd.DataFrame, passed: list[str]) -> str:
     if not result.options.n_permutations:
         return "No test was run, so these components may be noise."
     if result.analysis.why_no_test:
@@ -89,19 +91,19 @@ def _headline(result: Result, components: pd.DataFrame, found: list[str]) -> str
     tested = result.encoder.tested_variables
     names = " or ".join(tested) if 0 < len(tested) < 3 else "the tested terms"
     p_values = components["p_value"]
-    if not found:
+    if not passed:
         return (
             f"No component was found: no direction's variance follows {names} more closely than "
             f"chance allows (p = {p_values.iloc[0]:.2g}). The best candidate is shown, and should "
             "not be interpreted."
         )
-    details = "; ".join(f"{name}, p = {p_values[name]:.2g}" for name in found)
+    details = "; ".join(f"{name}, p = {p_values[name]:.2g}" for name in passed)
     return (
-        f"Found {count(len(found), 'component')} whose variance changes with {names} ({details})."
+        f"Found {count(len(passed), 'component')} whose variance changes with {names} ({details})."
     )
 
 
-def _beyond_total(total: pd.DataFrame, relative: pd.DataFrame, found: list[str]) -> list[str]:
+def _beyond_total(total: pd.DataFrame, relative: pd.DataFrame, passed: list[str]) -> list[str]:
     """Whether the components do more than follow a change in the variance of everything."""
     moving = total.loc[excludes_zero(total), "term"]
     if moving.empty:
@@ -109,9 +111,9 @@ def _beyond_total(total: pd.DataFrame, relative: pd.DataFrame, found: list[str])
     beyond = set(relative.loc[excludes_zero(relative), "component"])
     terms = listing(moving, 4, "; ")
     remark = f"Total variance changes too ({terms}), and every direction inherits that."
-    if ahead := [name for name in found if name in beyond]:
+    if ahead := [name for name in passed if name in beyond]:
         remark += f" Shown to go beyond it: {listing(ahead)}."
-    if level := [name for name in found if name not in beyond]:
+    if level := [name for name in passed if name not in beyond]:
         remark += f" Not shown to go beyond it: {listing(level)}."
     return [remark]
 

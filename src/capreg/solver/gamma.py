@@ -109,7 +109,7 @@ class GammaRegression:
         """A fit's `sums` and `information` at these shares."""
         columns = self.columns[:, None]
         weighted = columns * shares[:, :, None]
-        if self.levels.codes is None:
+        if self.levels.codes is None:  # `weighted_sum` would form `weighted` again for levels
             sums = columns @ shares[..., None]
         else:
             sums = self.levels.sum(weighted) * self._root_inverse_weights

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import TINY, Bools, Floats
+from capreg.arrays import Bools, Floats
 from capreg.solver.covariates import Designs
 from capreg.solver.gamma import GammaFit, floored
+from capreg.solver.groups import ratio
 from capreg.solver.stack import Stack
 
 
@@ -97,4 +98,4 @@ def lengths(vectors: Floats) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     """Scale to length one along the last axis. Zero stays zero."""
-    return vectors / (lengths(vectors) + TINY[vectors.dtype])
+    return ratio(vectors, lengths(vectors))

@@ -62,8 +62,8 @@ class Searcher:
         objective = self._objective(designs.astype(dtype), earlier)
         moments = self.moments(objective.designs)
         starts = spectral_starts(objective, moments, depth=1)
-        if self.pooled and starts.shape[1] > _QUICK_STARTS:
-            starts = most_promising(starts, moments, _QUICK_STARTS)
+        if starts.shape[1] > self._most_starts:
+            starts = most_promising(starts, moments, self._most_starts)
         vectors, values = descend(objective, starts, objective(starts, rough=True), budget)
         return vectors[:, 0], values[:, 0]
 
@@ -94,9 +94,14 @@ class Searcher:
     def batch_size(self, designs: Designs) -> int:
         """How many designs like these to search at once, within `batch_bytes`."""
         (_, q, n), size = designs.tested.shape, self.stack.size
-        n_starts = min(2 * q, _QUICK_STARTS) if self.pooled else 2 * q
+        n_starts = min(2 * q, self._most_starts)
         entries = n_starts * n * (size + designs.full.columns.shape[1] + 10) + q * size**2
         return int(np.clip(self.batch_bytes // (4 * entries), 1, 50))
+
+    @property
+    def _most_starts(self) -> int:
+        """Of a quick search. The approximation that ranks them is of the pooled F alone."""
+        return _QUICK_STARTS if self.pooled else _ALL
 
     def _objective(self, designs: Designs, earlier: Floats) -> Objective:
         if self.metric is not None and earlier.size:

@@ -18,7 +18,7 @@ def finding(result: Result, atlas: Atlas) -> list[Block]:
     findings, effects = Findings.of(result), readable_effects(result)
     sentences = [
         f"{_where(result, name, atlas)} {_how(effects[effects['component'] == name])}"
-        for name in Findings.of(result).passed
+        for name in findings.passed
     ]
     cautions = [Text(remark, "caution") for remark in findings.remarks]
     return [Text(findings.headline, "lead"), *[Bullets(sentences)] * bool(sentences), *cautions]

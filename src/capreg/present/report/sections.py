@@ -102,8 +102,8 @@ def _finding(report: Report) -> Section:
 
 
 def _component(report: Report, name: str) -> Section:
-    result = report.result
-    p_value = Findings.of(result).components["p_value"][name]
+    result, findings = report.result, Findings.of(report.result)
+    p_value = findings.components["p_value"][name]
 
     def picture(kind: str, caption: str, plot: Callable[..., Any], **options: Any) -> Picture:
         return report.picture(f"{name}_{kind}", caption, plot, component=name, **options)
@@ -122,7 +122,7 @@ def _component(report: Report, name: str) -> Section:
     )
     table = overview.effects_table(result, name)
     blocks: list[Block]
-    if pd.notna(p_value) and name not in Findings.of(result).passed:
+    if pd.notna(p_value) and name not in findings.passed:
         warning = (
             f"{name} did not pass the test (p = {p_value:.2g}). The search finds a trend and a "
             "pattern even in noise, so do not interpret these."
