@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 
 import capreg
 from capreg.baselines import common_pca, edgewise, pca
-from capreg.inference import baselines
+from capreg.inference import family
 
 
 @pytest.fixture(scope="module")
@@ -105,8 +105,8 @@ def test_short_scans_are_not_taken_for_an_effect(standardize):
 
 def test_blocks_and_cores_change_nothing(study, monkeypatch):
     whole = edgewise(study.cohort, study.table, "age", n_jobs=1).effects
-    monkeypatch.setattr(baselines, "_FEWEST_EDGES", 4)
-    monkeypatch.setattr(baselines, "_BLOCK_ENTRIES", 1)
+    monkeypatch.setattr(family, "_FEWEST_EDGES", 4)
+    monkeypatch.setattr(family, "_BLOCK_ENTRIES", 1)
     pd.testing.assert_frame_equal(
         edgewise(study.cohort, study.table, "age", n_jobs=2).effects, whole
     )
@@ -141,9 +141,9 @@ def test_without_permutations_nothing_is_called_found(method, n_subjects, n_perm
 
 def test_bad_options_are_refused(study):
     given = study.cohort, study.table, "age"
-    with pytest.raises(capreg.InputError, match="measure must be one of"):
+    with pytest.raises(capreg.InputError, match="measure must be"):
         edgewise(*given, measure="partial")
     with pytest.raises(capreg.InputError, match="n_permutations"):
         pca(*given, n_permutations=5)
-    with pytest.raises(capreg.InputError, match="term must be one of 'age'"):
+    with pytest.raises(capreg.InputError, match="term must be 'age'"):
         edgewise(*given).matrix("sex")

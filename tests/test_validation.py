@@ -3,12 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCRIPT = Path(__file__).parents[1] / "scripts" / "validation"
+ROOT = Path(__file__).parents[1]
 
 
 def test_a_short_validation_runs_and_recovers_the_published_slopes(tmp_path):
-    options = ["--runs", "3", "--images", tmp_path, "--data", tmp_path / "absent"]
-    done = subprocess.run([sys.executable, SCRIPT, *options], capture_output=True, encoding="utf-8")
+    options = ["--runs", "3", "--images", tmp_path, "--no-real"]
+    command = [sys.executable, "-m", "scripts.simulations.validation", *options]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     biases = re.findall(r"\| [+-]1 \| CAP(?:-C)? \| (\S+)", done.stdout)
     assert len(biases) == 4

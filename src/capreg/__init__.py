@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from capreg import baselines, plot
     from capreg.api import Fit, fit, load
-    from capreg.data.cohort import Cohort
-    from capreg.data.reading import read
+    from capreg.cohort.cohort import Cohort
+    from capreg.diagnosis import check
     from capreg.errors import ConvergenceWarning, InputError
     from capreg.estimator import CAP
+    from capreg.reading.reading import read
     from capreg.simulation import simulate
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Fit",
     "InputError",
     "baselines",
+    "check",
     "fit",
     "load",
     "plot",
@@ -29,13 +31,14 @@ __all__ = [
 # Names load on first use, so that `capreg --help` and worker processes start quickly.
 _HOMES = {
     "CAP": "estimator",
-    "Cohort": "data.cohort",
+    "Cohort": "cohort.cohort",
     "ConvergenceWarning": "errors",
     "Fit": "api",
     "InputError": "errors",
+    "check": "diagnosis",
     "fit": "api",
     "load": "api",
-    "read": "data.reading",
+    "read": "reading.reading",
     "simulate": "simulation",
 }
 

@@ -1,21 +1,22 @@
 """The methods that CAP is compared with, on the same cohort, table and formula."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, get_args
 
-from capreg.data.cohort import Cohort
-from capreg.data.streams import StreamedCohort
-from capreg.data.study import prepare
-from capreg.errors import InputError
-from capreg.inference.baselines import Measure
-from capreg.parallel import Workers
+from capreg.cohort.cohort import Cohort
+from capreg.inference.family import Measure
+from capreg.kinds import choice
+from capreg.options import Options, Stage, takes
 from capreg.present import comparison
-from capreg.result.baselines import NO_EDGES, ComponentResult, EdgeResult
-from capreg.result.options import Options
+from capreg.result.outcomes import ComponentResult, EdgeResult
+from capreg.study.study import prepare
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 __all__ = ["ComponentFit", "EdgeFit", "common_pca", "edgewise", "pca"]
+
+_EDGES = Stage.STUDY | Stage.INFERENCE | Stage.RUNNING
+_COMPONENTS = _EDGES | Stage.RANK
 
 
 class ComponentFit(ComponentResult):
@@ -40,30 +41,20 @@ class EdgeFit(EdgeResult):
         return edges.matrix(self, term, ax)
 
 
-def pca(
-    cohort: Cohort,
-    table: Any,
-    formula: str | None = None,
-    *,
-    rank: int | None = None,
-    n_permutations: int = 999,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    **options: Any,
-) -> ComponentFit:
+@takes(_COMPONENTS)
+def pca(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) -> ComponentFit:
     """Regress the log variance of each principal component of the pooled covariance.
 
     Parameters
     ----------
-    cohort, table, formula, seed, n_jobs
-        As for `capreg.fit`.
-    rank : int, optional
-        Keep only this many leading components.
-    n_permutations : int
-        For the family-wise correction. With 0 there is none.
+    cohort, table, formula : Cohort, table and str
+        The scans, their covariates and the terms to test, as for `capreg.fit`.
     **options
-        Those of `capreg.fit` that define the study: `adjust`, `adjust_model`, `cluster`, `within`,
-        `standardize`, `id_column`, `visit_column`, `missing` and `na_values`.
+
+    Returns
+    -------
+    ComponentFit
+        The components, and their effects with family-wise p-values.
 
     Examples
     --------
@@ -73,27 +64,30 @@ def pca(
     >>> effects.query("p_fwe <= 0.05")["estimate"].round(2).tolist()
     [0.02]
     """
-    settings, workers = _settings(n_permutations, seed, "cap", rank), Workers(n_jobs)
-    study = prepare(cohort, table, formula, rank=rank, workers=workers, **options)
-    return ComponentFit.of(study, settings, workers)
+    checked = Options.of(_COMPONENTS, {"formula": formula, **options})
+    return ComponentFit.of(prepare(cohort, table, checked), checked, is_common=False)
 
 
+@takes(_COMPONENTS)
 def common_pca(
-    cohort: Cohort,
-    table: Any,
-    formula: str | None = None,
-    *,
-    rank: int | None = None,
-    n_permutations: int = 999,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    **options: Any,
+    cohort: Cohort, table: Any, formula: str | None = None, **options: Any
 ) -> ComponentFit:
     """Regress the log variance of each of Flury's (1984) common principal components.
 
-    The arguments are those of `pca`. Subjects are weighted by scan length. The components lie in
-    the leading `rank` dimensions of the pooled covariance, by default at most 120. If any matrix is
-    singular there, they are found on shrunk matrices, and the summary says so.
+    These are the orthogonal axes that come nearest to making every subject's matrix diagonal. They
+    lie in the leading `rank` dimensions of the pooled covariance, by default at most 120. If any
+    matrix is singular there, they are found on shrunk matrices, and the summary says so.
+
+    Parameters
+    ----------
+    cohort, table, formula : Cohort, table and str
+        The scans, their covariates and the terms to test, as for `capreg.fit`.
+    **options
+
+    Returns
+    -------
+    ComponentFit
+        The components, and their effects with family-wise p-values.
 
     Examples
     --------
@@ -102,31 +96,33 @@ def common_pca(
     >>> capreg.baselines.common_pca(study.cohort, study.table, "age + sex")
     <Common PCA: 10 regressions on age, sex[T.M]>
     """
-    settings, workers = _settings(n_permutations, seed, "common", rank), Workers(n_jobs)
-    study = prepare(cohort, table, formula, rank=rank, workers=workers, **options)
-    return ComponentFit.of(study, settings, workers)
+    checked = Options.of(_COMPONENTS, {"formula": formula, **options})
+    return ComponentFit.of(prepare(cohort, table, checked), checked, is_common=True)
 
 
+@takes(_EDGES)
 def edgewise(
     cohort: Cohort,
     table: Any,
     formula: str | None = None,
     *,
     measure: Measure = "correlation",
-    n_permutations: int = 999,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
     **options: Any,
 ) -> EdgeFit:
-    """Regress every pair of regions by least squares, with sandwich errors.
+    """Regress every pair of regions, called an edge, by least squares with sandwich errors.
 
     Parameters
     ----------
+    cohort, table, formula : Cohort, table and str
+        The scans, their covariates and the terms to test, as for `capreg.fit`.
     measure : {"correlation", "covariance"}
         What is regressed: Fisher's z of the correlation, or the covariance.
-    cohort, table, formula, n_permutations, seed, n_jobs, progress, **options
-        As for `pca` and `capreg.fit`.
+    **options
+
+    Returns
+    -------
+    EdgeFit
+        The effects on every edge, with family-wise and false-discovery p-values.
 
     Examples
     --------
@@ -136,18 +132,8 @@ def edgewise(
     >>> len(edges.effects), edges.matrix("age", "p_fwe").shape
     (45, (10, 10))
     """
-    settings, workers = _settings(n_permutations, seed), Workers(n_jobs, progress)
-    if isinstance(cohort, StreamedCohort):
-        raise InputError(NO_EDGES)
+    choice(*get_args(Measure)).check("measure", measure)
     if measure == "correlation" and options.get("standardize") is None:
         options["standardize"] = "none"  # mixed scales do correlations no harm
-    return EdgeFit.of(prepare(cohort, table, formula, **options), measure, settings, workers)
-
-
-def _settings(
-    n_permutations: int,
-    seed: int,
-    method: Literal["cap", "common"] = "cap",
-    rank: int | None = None,
-) -> Options:
-    return Options(1, method=method, rank=rank, n_permutations=n_permutations, seed=seed)
+    checked = Options.of(_EDGES, {"formula": formula, **options})
+    return EdgeFit.of(prepare(cohort, table, checked), checked, measure)

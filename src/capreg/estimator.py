@@ -9,9 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from capreg import api
 from capreg.arrays import Floats
-from capreg.data.cohort import Cohort
+from capreg.cohort.cohort import Cohort
 from capreg.errors import InputError
+from capreg.options import DEFAULTS, Stage, require_known, takes
 from capreg.result.model import Model
+
+_STAGES = Stage.FIT & ~Stage.KEYS
 
 
 class CAP(TransformerMixin, BaseEstimator):
@@ -38,36 +41,15 @@ class CAP(TransformerMixin, BaseEstimator):
     True
     """
 
+    @takes(_STAGES)
     def __init__(
-        self,
-        n_components: int | str = 1,
-        *,
-        formula: str | None = None,
-        adjust: str | None = None,
-        adjust_model: str = "flexible",
-        max_components: int = 5,
-        standardize: str | None = None,
-        constraint: str = "pooled",
-        orthogonality: str = "uncorrelated",
-        rank: int | None = None,
-        shrinkage: float | str = 0.0,
-        method: str = "cap",
-        seed: int = 0,
-        n_jobs: int | None = 1,
+        self, n_components: int | str = 1, *, n_jobs: int | None = 1, **options: Any
     ) -> None:
-        self.n_components = n_components
-        self.formula = formula
-        self.adjust = adjust
-        self.adjust_model = adjust_model
-        self.max_components = max_components
-        self.standardize = standardize
-        self.constraint = constraint
-        self.orthogonality = orthogonality
-        self.rank = rank
-        self.shrinkage = shrinkage
-        self.method = method
-        self.seed = seed
-        self.n_jobs = n_jobs
+        require_known(_STAGES, options)
+        # scikit-learn wants each parameter kept as it was given, and checked only by `fit`.
+        given = {"n_components": n_components, "n_jobs": n_jobs, **options}
+        for name, value in (DEFAULTS.only(_STAGES) | given).items():
+            setattr(self, name, value)
 
     def fit(self, X: Any, y: Any = None, covariates: Any = None, n_samples: Any = None) -> Self:
         """Find the directions.
@@ -81,7 +63,9 @@ class CAP(TransformerMixin, BaseEstimator):
         n_samples : number, or one for each matrix, optional
         """
         cohort = Cohort.from_covariances(X, n_samples, n_jobs=self.n_jobs)
-        result = api.fit(cohort, _table(y, covariates), progress=False, **self.get_params())
+        quiet = {"progress": False} if self.progress is None else {}
+        result = api.fit(cohort, _table(y, covariates), **self.get_params() | quiet)
+        self.n_features_in_ = cohort.n_regions
         self.model_ = Model(**result.without_subjects())
         self.components_ = result.directions.reindex(result.all_regions, fill_value=0).T.to_numpy()
         self.patterns_ = result.patterns.reindex(result.all_regions, fill_value=0).T.to_numpy()

@@ -1,9 +1,9 @@
 """Spread work over cores, with results that do not depend on how many there are."""
 
 import os
-import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,8 +14,8 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from capreg import remote
-from capreg.errors import InputError
 from capreg.memory import fits, free_bytes
+from capreg.options import Options
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -28,9 +28,9 @@ class Workers:
     n_jobs: int | None = None
     progress: bool | None = None
 
-    def __post_init__(self) -> None:
-        if self.n_jobs == 0:
-            raise InputError("n_jobs must be a number of cores, or -1 for all of them; got 0.")
+    @classmethod
+    def of(cls, options: Options) -> "Workers":
+        return cls(options.n_jobs, options.progress)
 
     @property
     def count(self) -> int:
@@ -52,15 +52,28 @@ class Workers:
             elif self.count == 1 or len(tasks) == 1:
                 values = (function(task, *shared) for task in tasks)
             else:
-                pool = joblib.Parallel(self.count, prefer="threads", return_as="generator")
-                values = pool(joblib.delayed(function)(task, *shared) for task in tasks)
+                values = self._in_threads(function, tasks, shared)
             try:
                 for value in values:
                     advance()
                     yield value
             finally:
-                with warnings.catch_warnings(action="ignore"):  # joblib warns of abandoned tasks
-                    values.close()
+                values.close()
+
+    def _in_threads(
+        self, function: Callable[..., Value], tasks: Sequence[Any], shared: Sequence[Any]
+    ) -> Generator[Value, None, None]:
+        """Only a few tasks run ahead of their reader, which bounds the memory of their results."""
+        pool, pending = _threads(self.count, os.getpid()), deque[Future[Value]]()
+        try:
+            for task in tasks:
+                pending.append(pool.submit(function, task, *shared))
+                if len(pending) > 2 * self.count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            wait([future for future in pending if not future.cancel()])
 
     def holding(self, n_bytes: float) -> "Workers":
         """As many of these workers as there is room for, if each holds this much."""
@@ -77,13 +90,10 @@ class Workers:
         return None if self.n_jobs == 1 else remote.active_client()
 
     def split(self, function: Callable[[Task], Value], parts: Sequence[Task]) -> list[Value]:
-        """Apply `function` to the parts of an array operation that takes milliseconds.
-
-        joblib needs about 10 ms to hand back results, so these go to a standing thread pool.
-        """
+        """Apply `function` to the parts of an array operation, on this machine."""
         if self.count == 1 or len(parts) == 1:
             return [function(part) for part in parts]
-        return list(_threads(self.count, os.getpid()).map(function, parts))
+        return list(self._in_threads(function, parts, ()))
 
     @contextmanager
     def _bar(self, label: str, total: int) -> Iterator[Callable[[], None]]:

@@ -9,12 +9,11 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from capreg.arrays import Floats
-from capreg.data.cohort import Cohort
+from capreg.cohort.cohort import Cohort
 from capreg.errors import InputError
 from capreg.result.tables import by_component
 from capreg.solver.components import patterns
-from capreg.solver.objective import unit
-from capreg.solver.space import signed
+from capreg.solver.vectors import signed, unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,4 +1,3 @@
-import inspect
 import json
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from typer.testing import CliRunner
 import capreg
 from capreg.cli import outputs
 from capreg.cli.app import app
-from capreg.cli.fit import fit as fit_command
 
 FIT = ("fit", "sub-*.txt", "table.csv", "--formula", "age", "--adjust", "site", "--n-jobs", "1")
 QUICK = (*FIT, "--no-report", "--n-permutations", "39")
@@ -54,14 +52,6 @@ def test_fit_writes_what_the_library_computes(study):
     assert "Found 1 component" in printed
 
 
-def test_fit_has_every_option_of_the_library_with_its_default():
-    ours = inspect.signature(fit_command).parameters
-    theirs = {**inspect.signature(capreg.read).parameters}
-    theirs |= inspect.signature(capreg.fit).parameters
-    for name in theirs.keys() - {"cohort", "table", "files", "problems"}:
-        assert ours[name].default == ("0" if name == "shrinkage" else theirs[name].default)
-
-
 def test_without_permutations_there_is_no_inference(study):
     printed = run(*FIT, "--no-report", "--n-permutations", "0", "--n-components", "1")
     assert "No test was run" in printed
@@ -70,7 +60,7 @@ def test_without_permutations_there_is_no_inference(study):
 
 
 def test_a_bad_folder_or_atlas_is_refused_before_the_search(study, monkeypatch):
-    monkeypatch.setattr("capreg.result.analysis.Analysis", None)
+    monkeypatch.setattr("capreg.api.Analysis", None)
     assert "not a result" in run(*QUICK, "--out", ".", "--overwrite", status=2)
     Path("atlas.csv").write_text("x,y,z\n1,2,3\n")
     assert "1 region and the series have 4" in run(*QUICK, "--atlas", "atlas.csv", status=2)

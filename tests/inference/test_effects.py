@@ -1,15 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-import settings
 import statsmodels.api as sm
 from references import misalignment
 
 import capreg
 from capreg.inference.sandwich import Sandwich
 from capreg.inference.units import Units, stream
-from capreg.solver.covariates import Covariates
 from capreg.solver.groups import Groups
+from capreg.solver.regressors import Regressors
+from scripts.simulations import settings
 
 GAMMA = sm.families.Gamma(sm.families.links.Log())
 
@@ -106,8 +106,8 @@ def test_replication_is_a_gamma_regression_with_hc3_errors(fit):
 
 def test_degrees_of_freedom_are_welchs_for_two_groups():
     group = (np.arange(30) < 5) * 1.0
-    covariates = Covariates(group[:, None], np.empty((30, 0)), np.full(30, 1 / 30))
-    sandwich = Sandwich(np.linspace(1, 2, 30)[None], covariates, Units(np.zeros(30, int)))
+    regressors = Regressors(group[:, None], np.empty((30, 0)), np.full(30, 1 / 30))
+    sandwich = Sandwich(np.linspace(1, 2, 30)[None], regressors, Units(np.zeros(30, int)))
     welch = (1 / 4 + 1 / 24) ** 2 / (1 / 4**3 + 1 / 24**3)
     assert sandwich.contrasts(np.eye(1))[2].item() == pytest.approx(welch)
 

@@ -3,8 +3,8 @@ import pytest
 
 from capreg.inference.maxt import Flips, family_wise
 from capreg.inference.units import Units
-from capreg.solver.covariates import Covariates
 from capreg.solver.groups import Groups
+from capreg.solver.regressors import Regressors
 
 N, N_OUTCOMES = 60, 100
 SMALL = (np.arange(N) < 12) * 1.0
@@ -12,9 +12,9 @@ NOTHING = np.empty((N, 0))
 
 
 def least_p(outcomes, tested, adjusted=NOTHING, clusters=None, seed=0):
-    covariates = Covariates(tested[:, None], adjusted, np.full(N, 1 / N))
+    regressors = Regressors(tested[:, None], adjusted, np.full(N, 1 / N))
     units = Units(np.zeros(N, int), clusters)
-    flips = Flips.draw([outcomes], covariates, units, np.eye(1), 99, seed)
+    flips = Flips.draw([outcomes], regressors, units, np.eye(1), 99, seed)
     return family_wise(*flips.statistics(outcomes), 0).min()
 
 

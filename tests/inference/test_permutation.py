@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import settings
-from calibrate import measure, null, rejection
 
 import capreg
+from scripts.simulations import settings
+from scripts.simulations.calibrate import measure, null, rejection
 
 TWO = ["0.02 * age", "0.6 * (sex == 'M')"]
 

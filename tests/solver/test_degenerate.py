@@ -4,7 +4,7 @@ import pytest
 from references import misalignment
 
 import capreg
-from capreg.solver import newton
+from capreg.solver.likelihood import newton
 
 
 @pytest.mark.parametrize("store", [np.float64, np.float32, lambda x: x.round(4)])

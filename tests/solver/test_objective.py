@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from optimum import gap
 
-from capreg.solver.covariates import Covariates
 from capreg.solver.groups import Groups
-from capreg.solver.objective import Objective, unit
+from capreg.solver.likelihood.objective import Objective
+from capreg.solver.regressors import Regressors
 from capreg.solver.stack import Stack
+from capreg.solver.vectors import unit
+from scripts.simulations.optimum import gap
 
 
 @pytest.mark.parametrize(("n_adjusted", "n_levels"), [(0, 1), (2, 1), (0, 7), (2, 60)])
@@ -17,11 +18,11 @@ def test_gradient_and_hessian(n_adjusted, n_levels):
     matrices, weights = series.mT @ series, rng.dirichlet(np.full(180, 9))
     basis = np.linalg.inv(np.linalg.cholesky(np.tensordot(weights, matrices, 1))).T
     levels = Groups.of(np.arange(180) % n_levels if n_levels > 1 else None)
-    covariates = Covariates(
+    regressors = Regressors(
         rng.normal(size=(180, 2)), rng.normal(size=(180, n_adjusted)), weights, levels
     )
     vector, held, tangent = np.linalg.qr(rng.normal(size=(5, 3))).Q.T
-    objective = Objective(Stack(matrices, basis), covariates.designs, held[None, None])
+    objective = Objective(Stack(matrices, basis), regressors.batch, held[None, None])
 
     step = 1e-3
     vectors = unit(vector + np.array([[-step], [0], [step]]) * tangent)[None]

@@ -83,7 +83,6 @@ def encode(outputs: Mapping[str, pd.DataFrame | str | bytes]) -> dict[str, bytes
 def record(options: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
     """What `run.json` says of a run."""
     versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
-    options = {name: value for name, value in options.items() if name != "paths"}
     return {"versions": versions, "options": options, "inputs": inputs}
 
 

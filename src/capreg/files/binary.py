@@ -10,8 +10,8 @@ import numpy as np
 from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.files.labels import label_key, role
-from capreg.files.messages import listing
 from capreg.files.scan import Scan
+from capreg.messages import listing
 
 _REGION_NAMES = ("regions", "labels", "region_names", "roi_names", "ch_names")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.files.cells import number, split
-from capreg.files.messages import count
+from capreg.messages import count
 
 _END_OF_ROW = -1e300
 _LEADING_ZEROS = re.compile(r"[.,]0{9,}[1-9]")  # pandas 2 counts them among its 17 digits

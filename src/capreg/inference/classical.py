@@ -14,7 +14,7 @@ from capreg.arrays import Floats, Ints
 from capreg.inference.sandwich import Estimates
 from capreg.inference.units import Units, stream
 from capreg.solver.components import Components
-from capreg.solver.covariates import Covariates
+from capreg.solver.regressors import Regressors
 
 _TAILS = np.array([0.025, 0.975])
 _JACKKNIFE_GROUPS = 1000  # larger samples leave out several units at a time
@@ -22,23 +22,23 @@ _ANCHOR = 1e7
 _BATCH_ENTRIES = 5_000_000
 
 
-def asymptotic(components: Components, covariates: Covariates, n_samples: float) -> Estimates:
+def asymptotic(components: Components, regressors: Regressors, n_samples: float) -> Estimates:
     """The normal approximation, with variance 2 (Σ T_i x_i x_i')⁻¹. `n_samples` is ΣT."""
-    root = np.sqrt(covariates.weights)
-    design = np.column_stack([np.ones_like(root), covariates.tested, covariates.adjusted])
+    root = np.sqrt(regressors.weights)
+    design = np.column_stack([np.ones_like(root), regressors.tested, regressors.adjusted])
     triangle = np.linalg.qr(design * root[:, None], mode="r")
     errors = np.sqrt(2 / n_samples) * np.linalg.norm(np.linalg.inv(triangle), axis=1)
     estimates = components.coefficients
     return Estimates.wald(estimates, np.broadcast_to(errors, estimates.shape))
 
 
-def likelihood_ratios(components: Components, covariates: Covariates, n_samples: float) -> Floats:
+def likelihood_ratios(components: Components, regressors: Regressors, n_samples: float) -> Floats:
     """Twice the log likelihood lost when each coefficient in turn is set to zero."""
-    variances, weights = components.variances, covariates.weights
-    columns = np.hstack([covariates.tested, covariates.adjusted])
+    variances, weights = components.variances, regressors.weights
+    columns = np.hstack([regressors.tested, regressors.adjusted])
 
     def fitted_mean(columns: Floats) -> Floats:
-        model = Covariates(columns, columns[:, :0], weights)
+        model = Regressors(columns, columns[:, :0], weights)
         return model.regression.fit(variances[None]).value[0]
 
     reduced = [fitted_mean(np.delete(columns, j, axis=1)) for j in range(columns.shape[1])]
@@ -52,11 +52,11 @@ def likelihood_ratio(asymptotic: Estimates, ratios: Floats) -> Estimates:
 
 
 def bootstrap(
-    components: Components, covariates: Covariates, units: Units, n_draws: int, seed: int, bca: bool
+    components: Components, regressors: Regressors, units: Units, n_draws: int, seed: int, bca: bool
 ) -> Estimates:
     """Resample units at fixed directions. Intervals are percentile, or Efron's (1987) BCa."""
     rng, estimates = stream(seed), components.coefficients
-    refit = partial(_refit, components, covariates)
+    refit = partial(_refit, components, regressors)
     draws = np.sort(refit(n_draws, lambda rows: units.bootstrap(rng, len(rows))), axis=0)
     bias = acceleration = np.zeros_like(estimates)
     if bca:
@@ -80,17 +80,17 @@ def _share_below(draws: Floats, value: Floats | float) -> Floats:
 
 
 def _refit(
-    components: Components, covariates: Covariates, count: int, factors_of: Callable[[Ints], Floats]
+    components: Components, regressors: Regressors, count: int, factors_of: Callable[[Ints], Floats]
 ) -> Floats:
     """Coefficients under `count` reweightings, less any that miss a level and so lose a term."""
     size = max(1, _BATCH_ENTRIES // (components.variances.size * components.coefficients.shape[1]))
     batches = []
     for first in range(0, count, size):
         factors = factors_of(np.arange(first, min(first + size, count)))
-        weights = (covariates.weights * factors)[:, None]
-        columns = covariates.levels.centre(covariates.regression.columns, weights)
+        weights = (regressors.weights * factors)[:, None]
+        columns = regressors.levels.centre(regressors.regression.columns, weights)
         full_rank = np.linalg.eigvalsh((columns * weights) @ columns.mT)[:, 0] > 1e-9
-        batches.append(covariates.coefficients(components.variances, factors)[full_rank])
+        batches.append(regressors.coefficients(components.variances, factors)[full_rank])
     return np.vstack(batches)
 
 
@@ -101,7 +101,7 @@ def _through_origin(variances: Floats, columns: Floats, weights: Floats) -> Floa
     """
     anchored = np.vstack([columns, np.zeros(columns.shape[1])])
     heavy = np.append(weights, _ANCHOR) / (1 + _ANCHOR)
-    model = Covariates(anchored, anchored[:, :0], heavy)
+    model = Regressors(anchored, anchored[:, :0], heavy)
     slopes = model.coefficients(np.hstack([variances, np.ones((len(variances), 1))]))[0, :, 1:]
     linear = slopes @ columns.T
     return (linear + variances * np.exp(-linear)) @ weights - 1

@@ -15,10 +15,10 @@ from capreg.inference import refits
 from capreg.inference.sandwich import Sandwich
 from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
-from capreg.solver.covariates import Covariates
 from capreg.solver.gamma import floored
-from capreg.solver.objective import unit
 from capreg.solver.problem import Problem
+from capreg.solver.regressors import Regressors
+from capreg.solver.vectors import unit
 
 N_FOLDS = 5
 N_SHUFFLES = 6
@@ -33,20 +33,20 @@ class HeldOut:
     folds: Ints  # (shuffles, n)
     variances: Floats  # (shuffles, k, n), meaningful in the scored folds
 
-    def regressions(self, covariates: Covariates, units: Units) -> list[Sandwich]:
+    def regressions(self, regressors: Regressors, units: Units) -> list[Sandwich]:
         """One for each shuffle. Each fold has its own direction, and so its own intercept."""
         sandwiches = []
         for folds, variances in zip(self.folds, self.variances, strict=True):
             kept = np.flatnonzero(folds >= _SCORED[0])
-            adjusted = np.hstack([covariates.adjusted, folds[:, None] == _SCORED])
-            scored = replace(covariates, adjusted=adjusted).select(kept)
+            adjusted = np.hstack([regressors.adjusted, folds[:, None] == _SCORED])
+            scored = replace(regressors, adjusted=adjusted).select(kept)
             sandwiches.append(Sandwich(variances[:, kept], scored, units.select(kept)))
         return sandwiches
 
 
-def can_split(covariates: Covariates, units: Units) -> bool:
+def can_split(regressors: Regressors, units: Units) -> bool:
     """Whether the two folds that are only trained on can support the tested terms."""
-    return units.count >= MIN_UNITS and 0.4 * len(units.strata) >= 2 * (covariates.n_tested + 1)
+    return units.count >= MIN_UNITS and 0.4 * len(units.strata) >= 2 * (regressors.n_tested + 1)
 
 
 def hold_out(
@@ -87,16 +87,8 @@ def _deal(units: Units, seed: int) -> Ints:
 
 
 def _training(problem: Problem, folds: Ints, scored: Ints) -> Floats:
-    """(shuffles, scored, n) factors on the weights: the earlier folds, with outliers muted.
-
-    A few subjects far from the rest would otherwise capture the direction. Distance is measured
-    without the covariates, in the coordinates where the pooled covariance is the identity.
-    """
-    whitened = problem.compact.stack.matrices
-    flat = whitened.reshape(len(whitened), -1)
-    distances = np.vecdot(flat, flat).astype(float)
-    trust = np.minimum(1, 4 * np.median(distances) / distances)
-    return (folds[:, None] < scored[:, None]) * trust
+    """(shuffles, scored, n) factors on the weights: the earlier folds, with outliers muted."""
+    return (folds[:, None] < scored[:, None]) * problem.trust
 
 
 def _validate(problem: Problem, folds: Ints, workers: Workers) -> Floats:
@@ -105,14 +97,14 @@ def _validate(problem: Problem, folds: Ints, workers: Workers) -> Floats:
     training = _training(problem, folds, scored).reshape(-1, folds.shape[1])
     directions = refits.search(problem, training, 1, workers, "Choosing the shrinkage")
     logs = np.log(floored(problem.raw.variances(directions)))  # (b, 1, n)
-    designs = problem.covariates.designs
-    trained = designs.reweighted(training)
+    batch = problem.regressors.batch
+    trained = batch.reweighted(training)
     predicted = (logs * trained.weights) @ trained.tested.mT @ trained.tested
     # The adjusted terms are removed over the whole sample, which a small fold could not support.
-    residuals = designs.with_tested(logs).tested
-    weights = designs.weights[0] * (folds[:, None] == scored[:, None]).reshape(training.shape)
+    residuals = batch.with_tested(logs).tested
+    weights = batch.weights[0] * (folds[:, None] == scored[:, None]).reshape(training.shape)
     x, y = (
-        unit(designs.levels.centre(values, weights[:, None])[:, 0] * np.sqrt(weights))
+        unit(batch.levels.centre(values, weights[:, None])[:, 0] * np.sqrt(weights))
         for values in (predicted, residuals)
     )
     return np.vecdot(x, y).reshape(len(folds), -1)

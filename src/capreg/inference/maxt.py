@@ -17,9 +17,9 @@ from scipy.linalg import null_space
 
 from capreg.arrays import Floats
 from capreg.inference.units import Units, stream
-from capreg.solver.covariates import Covariates, Designs
 from capreg.solver.groups import ratio
-from capreg.solver.objective import lengths, unit
+from capreg.solver.regressors import Batch, Regressors
+from capreg.solver.vectors import lengths, unit
 
 _TIE = 1e-4  # relative; single precision must not break a tie in the observed design's favour
 _PRIOR = 2  # each subject's scatter starts from that of this many typical outcomes
@@ -29,7 +29,7 @@ _PRIOR = 2  # each subject's scatter starts from that of this many typical outco
 class Flips:
     """For each of c contrasts: its null model, and its column as observed and in each draw."""
 
-    nulls: list[Designs]
+    nulls: list[Batch]
     observed: list[Floats]  # each (n,), times the weights
     flipped: list[Floats]  # each (draws, n), likewise
     units: Units
@@ -38,7 +38,7 @@ class Flips:
     def draw(
         cls,
         outcomes: Sequence[Floats],
-        covariates: Covariates,
+        regressors: Regressors,
         units: Units,
         contrasts: Floats,
         n_draws: int,
@@ -46,13 +46,13 @@ class Flips:
     ) -> "Flips":
         """For blocks of (m, n) outcomes. The (c, q) contrasts share their signs."""
         signs = units.signs(stream(seed), n_draws)[:, None]
-        precisions, weights = _precisions(outcomes, covariates.designs), covariates.weights
+        precisions, weights = _precisions(outcomes, regressors.batch), regressors.weights
         nulls, observed, flipped = [], [], []
         for contrast in contrasts:
-            model = _isolate(covariates, contrast)
-            draws = model.designs.with_tested(model.designs.tested * signs)
-            nulls.append(replace(model, weights=precisions).designs)
-            observed.append(model.designs.tested[0, 0] * weights)
+            model = _isolate(regressors, contrast)
+            draws = model.batch.with_tested(model.batch.tested * signs)
+            nulls.append(replace(model, weights=precisions).batch)
+            observed.append(model.batch.tested[0, 0] * weights)
             flipped.append((draws.tested[:, 0] * weights).astype(np.float32))
         return cls(nulls, observed, flipped, units)
 
@@ -74,7 +74,7 @@ def family_wise(observed: Floats, largest: Floats, raw: Floats) -> Floats:
     return np.maximum((1 + reached) / (1 + len(largest)), raw)
 
 
-def _precisions(outcomes: Sequence[Floats], design: Designs) -> Floats:
+def _precisions(outcomes: Sequence[Floats], design: Batch) -> Floats:
     """(n,) weights that sum to one: the inverse of each subject's share of the residuals."""
     columns = design.full.columns[0]
     shares = sum(np.square(unit(_residuals(x, columns, design))).sum(axis=0) for x in outcomes)
@@ -82,15 +82,15 @@ def _precisions(outcomes: Sequence[Floats], design: Designs) -> Floats:
     return inverses / inverses.sum()
 
 
-def _residuals(outcomes: Floats, columns: Floats, design: Designs) -> Floats:
+def _residuals(outcomes: Floats, columns: Floats, design: Batch) -> Floats:
     """Of (m, n) outcomes on a design's levels, and on (k, n) of its orthonormal columns."""
     centred = design.levels.centre(outcomes, design.weights[0])
     return centred - centred @ (columns * design.weights[0]).T @ columns
 
 
-def _isolate(covariates: Covariates, contrast: Floats) -> Covariates:
+def _isolate(regressors: Regressors, contrast: Floats) -> Regressors:
     """The same model, recoded so that its one tested slope is the (q,) contrast."""
-    scales = covariates.tested.std(axis=0)
-    tested, contrast = covariates.tested / scales, contrast / scales
-    adjusted = np.hstack([covariates.adjusted, tested @ null_space(contrast[None])])
-    return replace(covariates, tested=tested @ contrast[:, None], adjusted=adjusted)
+    scales = regressors.tested.std(axis=0)
+    tested, contrast = regressors.tested / scales, contrast / scales
+    adjusted = np.hstack([regressors.adjusted, tested @ null_space(contrast[None])])
+    return replace(regressors, tested=tested @ contrast[:, None], adjusted=adjusted)

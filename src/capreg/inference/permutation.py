@@ -14,10 +14,8 @@ from scipy.special import bdtrc
 from capreg.arrays import Floats
 from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
-from capreg.solver.covariates import Designs
-from capreg.solver.gamma import floored
-from capreg.solver.problem import Problem
-from capreg.solver.search import STATISTIC, Searcher
+from capreg.solver.problem import Problem, Search
+from capreg.solver.regressors import Batch
 
 LEVEL = 0.05
 MIN_UNITS = 8  # fewer have too few patterns of signs to resolve the level
@@ -49,17 +47,17 @@ def assess(
     amounts of shrinkage. Every draw is given the same choice.
     """
     problems = [problem.uncorrelated for problem in problems]
-    searchers = [problem.compact for problem in problems]
-    earlier = [problem.vectors(index)[None] for problem in problems]
-    designs = problems[0].covariates.designs
-    size = problems[0].compact.batch_size(designs)
+    searches = [problem.search for problem in problems]
+    earlier = [problem.vectors(index) for problem in problems]
+    observed = problems[0].regressors.batch
+    size = searches[0].batch_size(observed)
     tasks = [
         ((seed, index, first), min(size, n_permutations - first))
         for first in range(0, n_permutations, size)
     ]
-    values, label = _search(designs, earlier, searchers), f"Testing component {index + 1}"
-    workers = workers.holding(searchers[0].batch_bytes)
-    batches = workers.map(_draw, tasks, designs, units, earlier, *searchers, label=label)
+    values, label = _statistics(observed, earlier, searches), f"Testing component {index + 1}"
+    workers = workers.holding(searches[0].batch_bytes)
+    batches = workers.map(_draw, tasks, observed, units, earlier, *searches, label=label)
     with closing(batches):
         for batch in batches:
             values = np.vstack([values, batch])
@@ -69,39 +67,21 @@ def assess(
     return ComponentTest(values[0, 0], (1 + exceedances) / (1 + made), values[1:, 0])
 
 
-def statistics(designs: Designs, variances: Floats) -> Floats:
-    """(b,) geometric means of -F and its quadratic approximation, given (b, n) variances.
-
-    Sign flips assume symmetric errors, and variances are skewed. In unbalanced groups -F alone
-    rejects too often. The approximation, half the squared score, errs the other way and has less
-    power on real covariances. Their geometric mean holds the level.
-    """
-    full, null = (
-        x.fit(floored(variances)[:, None], None, 0.03) for x in (designs.full, designs.null)
-    )
-    scores = (null.shares @ designs.tested.mT)[:, 0]
-    return np.sqrt(np.abs(null.value - full.value)[:, 0] * np.vecdot(scores, scores) / 2)
-
-
 def _draw(
     task: tuple[tuple[int, ...], int],
-    designs: Designs,
+    batch: Batch,
     units: Units,
     earlier: list[Floats],
-    *searchers: Searcher,
+    *searches: Search,
 ) -> Floats:
     seed, size = task
     signs = units.signs(stream(*seed), size)
-    return _search(designs.with_tested(designs.tested * signs[:, None]), earlier, searchers)
+    return _statistics(batch.with_tested(batch.tested * signs[:, None]), earlier, searches)
 
 
-def _search(designs: Designs, earlier: list[Floats], searchers: Sequence[Searcher]) -> Floats:
-    """(b, problems) statistics, each at the direction found for its design."""
-    columns = []
-    for searcher, vectors in zip(searchers, earlier, strict=True):
-        variances = searcher.stack.variances(searcher.quick(designs, vectors, STATISTIC)[0])
-        columns.append(statistics(designs.astype(variances.dtype), variances))
-    return np.column_stack(columns).astype(float)
+def _statistics(batch: Batch, earlier: list[Floats], searches: Sequence[Search]) -> Floats:
+    pairs = zip(searches, earlier, strict=True)
+    return np.hstack([search.statistics(batch, vectors) for search, vectors in pairs], dtype=float)
 
 
 def _exceedances(values: Floats) -> int:

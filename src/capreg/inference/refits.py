@@ -4,10 +4,9 @@ import numpy as np
 
 from capreg.arrays import Floats
 from capreg.parallel import Workers
-from capreg.solver.covariates import Designs
-from capreg.solver.objective import unit
-from capreg.solver.problem import Problem
-from capreg.solver.search import Searcher
+from capreg.solver.problem import Problem, Search
+from capreg.solver.regressors import Batch
+from capreg.solver.vectors import unit
 
 _SPARE = 1  # a refit may find components in another order, so it looks for a few more
 _WORTH_SHARING = 1_000_000  # entries; a larger stack gets two batches at least, for two cores
@@ -23,13 +22,13 @@ def refit(
 
 def search(problem: Problem, factors: Floats, count: int, workers: Workers, label: str) -> Floats:
     """The first `count` directions, (b, count, p), for each row of (b, n) weight factors."""
-    designs = problem.covariates.designs
-    size = problem.compact.batch_size(designs)
-    if problem.compact.stack.matrices.size > _WORTH_SHARING:
+    batch = problem.regressors.batch
+    size = problem.search.batch_size(batch)
+    if len(problem.covariances) * problem.span.rank**2 > _WORTH_SHARING:
         size = min(size, -(-len(factors) // 2))
     batches = np.array_split(factors, -(-len(factors) // size))
-    workers = workers.holding(problem.compact.batch_bytes)
-    vectors = workers.map(_sequence, batches, problem.compact, designs, count, label=label)
+    workers = workers.holding(problem.search.batch_bytes)
+    vectors = workers.map(_sequence, batches, problem.search, batch, count, label=label)
     return problem.directions(np.vstack(list(vectors)))
 
 
@@ -48,5 +47,5 @@ def match(found: Floats, reported: Floats, pooled: Floats) -> Floats:
     return matched
 
 
-def _sequence(factors: Floats, searcher: Searcher, designs: Designs, count: int) -> Floats:
-    return searcher.sequence(designs.reweighted(factors), count)
+def _sequence(factors: Floats, search: Search, batch: Batch, count: int) -> Floats:
+    return search.sequence(batch.reweighted(factors), count)

@@ -13,9 +13,9 @@ from scipy.special import stdtr, stdtrit
 
 from capreg.arrays import Bools, Floats
 from capreg.inference.units import Units
-from capreg.solver.covariates import Covariates
 from capreg.solver.gamma import GammaRegression, floored
-from capreg.solver.objective import unit
+from capreg.solver.regressors import Regressors
+from capreg.solver.vectors import unit
 
 _NEGLIGIBLE = 1e-8
 _JUST_OVER_ONE = 1 + 1e-10  # so that a leverage of one divides by something
@@ -53,7 +53,7 @@ class Sandwich:
     """
 
     variances: Floats
-    covariates: Covariates
+    regressors: Regressors
     units: Units
 
     def contrasts(self, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
@@ -70,10 +70,10 @@ class Sandwich:
 
     @cached_property
     def _basis(self) -> _Basis:
-        weights, levels = self.covariates.weights, self.covariates.levels
+        weights, levels = self.regressors.weights, self.regressors.levels
         adjusted, tested = (
             levels.centre(columns.T, weights[None]) * np.sqrt(weights) / _ranges(columns)[:, None]
-            for columns in (self.covariates.adjusted, self.covariates.tested)
+            for columns in (self.regressors.adjusted, self.regressors.tested)
         )
         _, singular, rows = np.linalg.svd(adjusted, full_matrices=False)
         nuisance = rows[singular > _NEGLIGIBLE]
@@ -82,21 +82,21 @@ class Sandwich:
         tested -= tested @ nuisance.T @ nuisance
         left, singular, rows = np.linalg.svd(tested, full_matrices=False)
         real = singular > _NEGLIGIBLE
-        to_slopes = left[:, real] / singular[real] / _ranges(self.covariates.tested)[:, None]
+        to_slopes = left[:, real] / singular[real] / _ranges(self.regressors.tested)[:, None]
         padded = np.pad(to_slopes, [(0, 0), (len(nuisance), 0)])
         return _Basis(np.vstack([nuisance, rows[real]]), padded, left[:, real].T)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:
         """(m, k) slopes on the basis, and (m, n) weighted Pearson residuals."""
-        weights, root = self.covariates.weights, np.sqrt(self.covariates.weights)
+        weights, root = self.regressors.weights, np.sqrt(self.regressors.weights)
         columns = self._basis.rows / root
-        regression = GammaRegression(columns[None], weights[None, None], self.covariates.levels)
+        regression = GammaRegression(columns[None], weights[None, None], self.regressors.levels)
         fit = regression.fit(floored(self.variances)[None])
         return fit.slopes[0], (fit.shares[0] - weights) / root
 
     def _is_identified(self, contrasts: Floats) -> Bools:
-        scaled = unit(contrasts / _ranges(self.covariates.tested))
+        scaled = unit(contrasts / _ranges(self.regressors.tested))
         return np.square(scaled @ self._basis.identified.T).sum(axis=-1) > 1 - _NEGLIGIBLE
 
     def _leave_out(self, loadings: Floats) -> Floats:

@@ -7,8 +7,8 @@ from capreg.inference import refits
 from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
 from capreg.solver.components import Components
-from capreg.solver.objective import lengths, unit
 from capreg.solver.problem import Problem
+from capreg.solver.vectors import lengths, unit
 
 _N_SPLITS = 20
 
@@ -43,7 +43,7 @@ def _patterns(
 ) -> Floats:
     """Unit patterns Hγ, with both H and γ from the reweighted sample."""
     directions = refits.refit(problem, factors, components.directions, workers, label)
-    weights = factors * problem.covariates.weights
+    weights = factors * problem.regressors.weights
     size = max(1, 5_000_000 // problem.pooled.size)
     blocks = [slice(first, first + size) for first in range(0, len(weights), size)]
     return unit(

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.data.study import Study
-from capreg.data.table import Cleaner, as_texts, load_table
+from capreg.design.table import Cleaner, as_texts, load_table
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry, Grayordinates, Volume
 from capreg.files.labels import distinct, is_counter, label_key
-from capreg.files.messages import count, listing
 from capreg.files.opening import naming
+from capreg.messages import count, listing
 from capreg.result.model import Model
+from capreg.study.study import Study
 
 _IMAGES = (".nii", ".nii.gz", ".mgz", ".img", ".hdr")
 _AXES = (("x", "y", "z"), ("r", "a", "s"))
@@ -41,7 +41,13 @@ class Atlas:
     @classmethod
     def of(cls, source: Any, owner: Model | Study) -> "Atlas":
         """Match a table, a (p, 3) array, a label image or None to the owner's regions."""
-        regions, all_regions, geometry = owner.regions, owner.all_regions, owner.geometry
+        return cls.match(source, owner.regions, owner.all_regions, owner.geometry)
+
+    @classmethod
+    def match(
+        cls, source: Any, regions: pd.Index, all_regions: pd.Index, geometry: Geometry | None
+    ) -> "Atlas":
+        """The same for `regions`, which are those left of `all_regions` after any were dropped."""
         if isinstance(source, Atlas):
             return source
         if source is None:

@@ -1,14 +1,14 @@
 """The comparison methods in words and tables."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from capreg.files.messages import count, listing
 from capreg.inference.permutation import LEVEL
+from capreg.messages import count, listing
 from capreg.present.text import Summary, tabulated, wrapped
-from capreg.result.baselines import NO_EDGES, Baseline, ComponentResult, EdgeResult
+from capreg.result.outcomes import NO_EDGES, Baseline, ComponentResult, EdgeResult
 from capreg.result.result import Result
 
 _N_STRONGEST = 10
@@ -26,11 +26,11 @@ class Comparison:
     @classmethod
     def of(cls, result: Result) -> "Comparison":
         """With the fit's own subjects, design, rank, permutations and seed."""
-        study, options, workers = result.study, result.options, result.analysis.workers
+        study, options = result.study, result.options
         return cls(
-            ComponentResult.of(study, replace(options, method="cap"), workers),
-            ComponentResult.of(study, replace(options, method="common"), workers),
-            None if study.reduction else EdgeResult.of(study, "correlation", options, workers),
+            ComponentResult.of(study, options, is_common=False),
+            ComponentResult.of(study, options, is_common=True),
+            EdgeResult.of(study, options, "correlation") if study.space.has_edges else None,
         )
 
     @property

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from capreg.files.messages import count, listing
 from capreg.inference.permutation import LEVEL
+from capreg.messages import count, listing
 from capreg.result.result import Result
 from capreg.solver.degenerate import REMEDIES
 

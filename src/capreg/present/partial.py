@@ -3,22 +3,22 @@
 import numpy as np
 
 from capreg.arrays import Floats
-from capreg.data.formula import columns_of
-from capreg.data.variables import Variable
+from capreg.design.formula import columns_of
+from capreg.design.variables import Variable
 from capreg.result.result import Result
 
 
 def residual_scores(result: Result, component: str) -> Floats:
     """(n,) scores less their fit, about zero; under `within`, about each subject's own level."""
     errors = result.scores[component].to_numpy() - _contributions(result, component).sum(axis=1)
-    covariates = result.analysis.problem.covariates
-    return covariates.levels.centre(errors[None], np.ones((1, len(errors))))[0]
+    regressors = result.analysis.problem.regressors
+    return regressors.levels.centre(errors[None], np.ones((1, len(errors))))[0]
 
 
 def partial_scores(result: Result, component: str, shown: set[str]) -> tuple[Floats, Floats]:
     """(n,) scores with the variables other than `shown` held at their average, and their fit."""
     design, parts = result.study.design, _contributions(result, component)
-    uses = _variables_by_column(result)
+    uses = design.uses
     own = np.array([used <= shown for used in uses])
     mixed = np.array([bool(used & shown) for used in uses]) & ~own
     # An interaction with a variable that is not shown counts for what it does on average.
@@ -53,14 +53,3 @@ def _contributions(result: Result, component: str) -> Floats:
     return (
         np.hstack([design.tested, design.adjusted]) * result.coefficients[component].to_numpy()[1:]
     )
-
-
-def _variables_by_column(result: Result) -> list[set[str]]:
-    encoder = result.encoder
-    literal, terms = encoder.expand(result.study.design.data), encoder.adjusted + encoder.tested
-    uses = {
-        name: set(columns_of([terms[owner]]))
-        for name, owner in zip(literal.names, literal.owners, strict=True)
-    }
-    extras = [uses[x.source] | ({x.by} if x.by else set()) for x in encoder.extras]
-    return [uses[name] for name in encoder.terms + encoder.literal_terms] + extras

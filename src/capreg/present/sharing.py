@@ -1,14 +1,13 @@
 """The part of a result that can be shared: everything that is not about one subject."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import pandas as pd
 
-from capreg.files.messages import count
+from capreg.analysis.posing import describe_space
+from capreg.messages import count
 from capreg.present.findings import Findings
 from capreg.present.summary import summarise
-from capreg.result.posing import describe_space
 from capreg.result.result import Result
 from capreg.result.saving import SavedModel
 
@@ -37,6 +36,6 @@ class _Anonymous(Result):
             lines.append(f"Dropped {count(n_dropped, 'subject')}.")
         return lines + describe_space(self.analysis.problem, self.options)
 
-    @cached_property
+    @property
     def deciding_subjects(self) -> pd.DataFrame:
         return super().deciding_subjects.assign(subject="(name withheld)")

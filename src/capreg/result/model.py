@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from capreg.data.cohort import Cohort, require_cohort
-from capreg.data.encoder import Encoder
-from capreg.data.projection import place, project
-from capreg.data.rows import gather_rows
-from capreg.data.study import prepare
+from capreg.analysis.norms import TOO_FEW, Norms
+from capreg.analysis.posing import regressors_of, units_of
+from capreg.cohort.cohort import Cohort, require_cohort
+from capreg.cohort.placing import place
+from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.inference.sandwich import Sandwich, average
-from capreg.result.deviations import TOO_FEW, Norms
-from capreg.result.posing import covariates_of, units_of
+from capreg.options import Options, Stage, takes
 from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
 from capreg.solver.gamma import floored
+from capreg.study.rows import gather_rows
+from capreg.study.study import prepare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,17 +39,17 @@ class Model:
     def n_components(self) -> int:
         return len(self.components.objective)
 
-    @cached_property
+    @property
     def directions(self) -> pd.DataFrame:
         """Regions × components: the weights γ, at unit length with the largest positive."""
         return by_component(self.components.directions, self.regions)
 
-    @cached_property
+    @property
     def patterns(self) -> pd.DataFrame:
         """Regions × components: where each component is expressed. Map these, not the weights."""
         return by_component(self.components.patterns, self.regions)
 
-    @cached_property
+    @property
     def coefficients(self) -> pd.DataFrame:
         """Terms × components, in sample: the intercept, the tested terms, then the adjusted."""
         terms = ["Intercept", *self.encoder.terms, *self.encoder.adjusted_terms]
@@ -108,15 +109,8 @@ class Model:
         index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(columns))
         return by_component(coefficients[:, :1] + coefficients[:, 1:] @ columns.T, index)
 
-    def deviations(
-        self,
-        cohort: Cohort,
-        table: Any,
-        *,
-        id_column: str | None = None,
-        visit_column: str | None = None,
-        na_values: Any = None,
-    ) -> pd.DataFrame:
+    @takes(Stage.JOIN)
+    def deviations(self, cohort: Cohort, table: Any, **options: Any) -> pd.DataFrame:
         """How unusual new subjects are for their covariates: z-scores, as subjects × components.
 
         They have mean 0 and SD 1 in new subjects from the training population. The rows are those
@@ -130,12 +124,11 @@ class Model:
         >>> round(fit.deviations(second.cohort, second.table)["C1"].std())
         1
         """
+        checked = Options.of(Stage.JOIN, options)
         if self.norms is None:
             raise InputError(TOO_FEW)
         scores = self.transform(cohort).to_numpy().T
-        rows, _ = gather_rows(
-            cohort, table, None, None, id_column, visit_column, None, na_values, self.encoder, None
-        )
+        rows, _ = gather_rows(cohort, table, checked, self.encoder)
         columns = np.full((len(cohort), len(self.coefficients) - 1), np.nan)
         columns[rows.observations] = np.hstack(self.encoder.encode(rows.data))
         return by_component(self.norms.z_scores(scores, columns), cohort.index)
@@ -150,6 +143,7 @@ class Model:
         bare = replace(self.components, variances=np.empty((self.n_components, 0)))
         return {x.name: getattr(self, x.name) for x in fields(Model)} | {"components": bare}
 
+    @takes(Stage.REPLICATE)
     def replicate(self, cohort: Cohort, table: Any, **options: Any) -> pd.DataFrame:
         """Effects at the fitted directions in an independent cohort, with sandwich errors.
 
@@ -167,24 +161,23 @@ class Model:
           term  estimate
         0  age      0.02
         """
-        study = prepare(
-            self._project(cohort),
-            table,
+        checked = replace(
+            Options.of(Stage.REPLICATE, options),
+            adjust_model=self.encoder.adjust_model,
+            within=self.within,
             standardize=self.standardize and "none",  # any scaling is done already
             missing="drop-subjects",
-            within=self.within,
-            encoder=self.encoder,
-            **options,
         )
-        variances, terms = np.einsum("ijj->ji", study.covariances), self.encoder.terms
-        sandwich = Sandwich(variances, covariates_of(study), units_of(study))
+        study = prepare(self._project(cohort), table, checked, encoder=self.encoder)
+        variances, terms = np.einsum("ijj->ji", study.covariances), study.design.terms
+        sandwich = Sandwich(variances, regressors_of(study), units_of(study))
         effects = effects_table(average([sandwich], np.eye(len(terms))), terms)
         return effects.assign(n_scans=len(study.covariances))
 
     def _project(self, cohort: Cohort) -> Cohort:
         require_cohort(cohort)
         places = place(cohort, self.regions, self.all_regions, self.geometry)
-        signals = project(cohort, places, self.components.directions, self.standardize)
+        signals = cohort.project(places, self.components.directions, self.standardize)
         if not signals.covariances.any():
             raise InputError("Every new scan has a constant or missing region that the model uses.")
         return signals

@@ -1,25 +1,24 @@
 """A model together with the study that it was fitted on, which is what inference needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from capreg.analysis.analysis import Analysis
+from capreg.analysis.norms import Norms, calibrate
+from capreg.analysis.posing import describe_space
 from capreg.arrays import Floats
-from capreg.data.study import Study
+from capreg.cohort.measured import Resampled
 from capreg.errors import InputError
-from capreg.files.messages import check_choice
 from capreg.inference import classical, influence, stability
 from capreg.inference.sandwich import Sandwich, average
+from capreg.kinds import choice, whole
+from capreg.options import DEFAULTS, MIN_PERMUTATIONS, OPTIONS, Options
 from capreg.parallel import one_blas_thread
-from capreg.result.analysis import Analysis
-from capreg.result.deviations import Norms, calibrate
-from capreg.result.expansion import expand_components, pattern_intervals
 from capreg.result.model import Model
-from capreg.result.options import MIN_PERMUTATIONS, Options, check_count
-from capreg.result.posing import describe_space
 from capreg.result.tables import (
     Contrasts,
     by_component,
@@ -27,6 +26,9 @@ from capreg.result.tables import (
     contrast_matrix,
     effects_table,
 )
+from capreg.study.study import Study
+
+_DRAWS = whole(20)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,16 +39,17 @@ class Result(Model):
 
     @classmethod
     def of(cls, analysis: Analysis) -> Self:
-        study = analysis.study
+        study, found = analysis.study, analysis.components
+        directions, patterns = study.space.expand(found.directions, found.patterns)
         return cls(
-            expand_components(analysis.components, study.reduction),
-            study.design.encoder,
-            study.regions,
-            study.all_regions,
-            study.geometry,
-            study.standardize,
-            study.within,
-            analysis,
+            components=replace(found, directions=directions, patterns=patterns),
+            encoder=study.design.encoder,
+            regions=study.regions,
+            all_regions=study.all_regions,
+            geometry=study.geometry,
+            standardize=study.standardize,
+            within=study.within,
+            analysis=analysis,
         )
 
     @property
@@ -67,7 +70,7 @@ class Result(Model):
         """The shrinkage that was used, which `"cv"` may have chosen."""
         return self.analysis.problem.shrinkage
 
-    @cached_property
+    @property
     def scores(self) -> pd.DataFrame:
         """Subjects × components: log γ'S_iγ."""
         return by_component(np.log(self.components.variances), self.study.subjects)
@@ -168,16 +171,18 @@ class Result(Model):
         """Effects on log trace(S_i), which every direction inherits. No search is involved."""
         names, matrix = self._contrasts(contrasts)
         analysis = self.analysis
-        sandwich = Sandwich(self.study.totals[None], analysis.problem.covariates, analysis.units)
+        sandwich = Sandwich(
+            self.study.space.totals[None], analysis.problem.regressors, analysis.units
+        )
         return effects_table(average([sandwich], matrix), names, ["total"])
 
-    @cached_property
+    @property
     def influence(self) -> pd.DataFrame:
         """Subjects × components: each subject's share of the component's fit. Columns sum to 1."""
-        shares = influence.contributions(self.analysis.problem, self.components.variances)
+        shares = influence.shares(self.analysis.problem, self.n_components)
         return by_component(shares, self.study.subjects)
 
-    @cached_property
+    @property
     def deciding_subjects(self) -> pd.DataFrame:
         """Any subject without whom a component loses half its fit, or gives way to another.
 
@@ -207,12 +212,16 @@ class Result(Model):
         >>> bool(stability["reproducibility"].min() > 0.9)
         True
         """
-        check_count("n_draws", n_draws, least=20)
+        _DRAWS.check("n_draws", n_draws)
         analysis, seed = self.analysis, self._seed(seed)
         given = analysis.problem, analysis.components, analysis.units
         draws = stability.bootstrap_patterns(*given, n_draws, seed, analysis.workers)
         cosines = stability.split_half(*given, seed, analysis.workers)
-        low, high, cosines = pattern_intervals(analysis, draws, cosines)
+        found, study = analysis.components, self.study
+        resampled = Resampled(found.directions, found.patterns, draws, cosines)
+        low, high, cosines = study.space.pattern_intervals(
+            resampled, study.covariances, study.clusters
+        )
         k, p = low.shape
         columns = {
             "component": component_index(k).repeat(p),
@@ -246,17 +255,19 @@ class Result(Model):
         >>> list(capreg.fit(study.cohort, study.table, "age", n_components=1).classical()["term"])
         ['Intercept', 'age']
         """
-        check_choice("method", method, ("asymptotic", "likelihood-ratio", "bootstrap"))
-        check_choice("interval", interval, ("percentile", "bca"))
-        check_count("n_draws", n_draws, least=20)
+        choice("asymptotic", "likelihood-ratio", "bootstrap").check("method", method)
+        choice("percentile", "bca").check("interval", interval)
+        if method != "bootstrap" and (interval, n_draws, seed) != ("percentile", 1000, None):
+            raise InputError('interval, n_draws and seed apply only to method="bootstrap".')
+        _DRAWS.check("n_draws", n_draws)
         if self.within:
             raise InputError("The published tests have no level for each subject. Use effects().")
-        components, covariates = self.components, self.analysis.problem.covariates
+        components, regressors = self.components, self.analysis.problem.regressors
         terms = self.coefficients.index
         if method == "bootstrap":
             estimates = classical.bootstrap(
                 components,
-                covariates,
+                regressors,
                 self.analysis.units,
                 n_draws,
                 self._seed(seed),
@@ -266,10 +277,10 @@ class Result(Model):
         if self.study.n_samples is None:
             raise InputError(f"The {method} test needs the scan lengths. Give n_samples.")
         n_samples = self.study.n_samples.sum()
-        estimates = classical.asymptotic(components, covariates, n_samples)
+        estimates = classical.asymptotic(components, regressors, n_samples)
         if method == "asymptotic":
             return effects_table(estimates, terms)
-        ratios = classical.likelihood_ratios(components, covariates, n_samples)
+        ratios = classical.likelihood_ratios(components, regressors, n_samples)
         table = effects_table(classical.likelihood_ratio(estimates, ratios), terms)
         return table.assign(statistic=ratios.ravel())
 
@@ -281,11 +292,9 @@ class Result(Model):
 
     def _draws(self, n_permutations: int | None, seed: int | None) -> tuple[int, int]:
         if n_permutations is None:
-            n_permutations = self.options.n_permutations or Options.n_permutations
-        check_count("n_permutations", n_permutations, MIN_PERMUTATIONS)
+            n_permutations = self.options.n_permutations or DEFAULTS.n_permutations
+        whole(MIN_PERMUTATIONS).check("n_permutations", n_permutations)
         return n_permutations, self._seed(seed)
 
     def _seed(self, seed: int | None) -> int:
-        seed = self.options.seed if seed is None else seed
-        check_count("seed", seed, least=0)
-        return seed
+        return self.options.seed if seed is None else OPTIONS["seed"].kind.check("seed", seed)

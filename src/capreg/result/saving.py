@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from capreg.data.encoder import Encoder
-from capreg.data.screening import STANDARDIZE_CHOICES
+from capreg.analysis.norms import Norms
+from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry, from_arrays
-from capreg.files.messages import check_choice, count
 from capreg.files.opening import naming
+from capreg.messages import count
+from capreg.options import Options, Stage
 from capreg.output import write_file
-from capreg.result.deviations import Norms
 from capreg.result.model import Model
 from capreg.result.result import Result
 from capreg.solver.components import Components
@@ -129,7 +129,7 @@ def read_model(path: Path) -> SavedModel:
 
 def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
     encoder = Encoder.from_json(json.dumps(header["design"]))
-    check_choice("standardize", header["standardize"], STANDARDIZE_CHOICES)
+    options = Options.of(Stage.SCREENING, {"standardize": header["standardize"]})
     k, p = len(arrays["objective"]), len(arrays["regions"])
     by_term = (k, 1 + len(encoder.terms) + len(encoder.adjusted_terms))
     shapes = dict(zip(_ARRAYS, [(k, p), (k, p), by_term, (k,), (k,), (k,)], strict=True))
@@ -141,14 +141,14 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         if arrays[name].shape != shape or arrays[name].dtype.kind not in "fb":
             raise InputError(f"it is damaged: {name} should be numbers of shape {shape}.")
     return SavedModel(
-        Components(variances=np.empty((k, 0)), **{name: arrays[name] for name in _ARRAYS}),
-        encoder,
-        pd.Index(arrays["regions"], name="region"),
-        pd.Index(arrays["all_regions"], name="region"),
-        from_arrays(arrays, len(arrays["all_regions"])),
-        header["standardize"],
-        bool(header["within"]),
-        str(header["summary"]),
-        {name: pd.DataFrame.from_dict(x, "tight") for name, x in header["tables"].items()},
-        norms,
+        components=Components(variances=np.empty((k, 0)), **{x: arrays[x] for x in _ARRAYS}),
+        encoder=encoder,
+        regions=pd.Index(arrays["regions"], name="region"),
+        all_regions=pd.Index(arrays["all_regions"], name="region"),
+        geometry=from_arrays(arrays, len(arrays["all_regions"])),
+        standardize=options.standardize,
+        within=bool(header["within"]),
+        text=str(header["summary"]),
+        tables={name: pd.DataFrame.from_dict(x, "tight") for name, x in header["tables"].items()},
+        calibration=norms,
     )

@@ -8,8 +8,8 @@ import pandas as pd
 
 from capreg.arrays import Floats
 from capreg.errors import InputError
-from capreg.files.messages import listing
 from capreg.inference.sandwich import Estimates
+from capreg.messages import listing
 
 Contrasts = Mapping[str, Mapping[str, float]]
 
@@ -27,7 +27,7 @@ def _components(count: int) -> pd.Index:
 
 def by_component(rows: Floats, index: pd.Index) -> pd.DataFrame:
     """A (k, m) array as m labelled rows with a column for each component."""
-    return pd.DataFrame(rows.T, index=index, columns=component_index(len(rows)), copy=True)
+    return pd.DataFrame(rows.T, index=index.view(), columns=component_index(len(rows)), copy=True)
 
 
 def effects_table(

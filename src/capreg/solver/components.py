@@ -31,9 +31,9 @@ def solve(problem: Problem, count: int) -> Components:
     directions = problem.directions(problem.vectors(count))
     projected = problem.raw.times(directions).transpose(1, 0, 2) @ directions.T  # Γ'S_iΓ
     variances = floored(np.diagonal(projected, axis1=1, axis2=2).T)
-    covariates = problem.covariates
-    coefficients = covariates.coefficients(variances)[0]
-    columns = np.hstack([covariates.tested, covariates.adjusted])
+    regressors = problem.regressors
+    coefficients = regressors.coefficients(variances)[0]
+    columns = np.hstack([regressors.tested, regressors.adjusted])
     fitted = np.exp(coefficients[:, :1] + coefficients[:, 1:] @ columns.T)
     converged = [
         not collapsed(variances[index], fitted[index], problem.groups) and minimum.converged
@@ -45,7 +45,7 @@ def solve(problem: Problem, count: int) -> Components:
         variances=variances,
         coefficients=coefficients,
         objective=np.array([minimum.value for minimum in minima]),
-        dfd=_deviation_from_diagonality(projected, variances, covariates.weights),
+        dfd=_deviation_from_diagonality(projected, variances, regressors.weights),
         converged=np.array(converged),
     )
 

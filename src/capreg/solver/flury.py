@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.arrays import Floats
-from capreg.solver.space import Span, signed
+from capreg.solver.span import Span
 from capreg.solver.stack import Stack
+from capreg.solver.vectors import signed
 
 SHRINKAGE = 0.1  # for singular matrices, on which the criterion has no minimum
 MAX_RANK = 120  # unless more are asked for; a step costs the cube of this

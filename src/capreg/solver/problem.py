@@ -1,50 +1,97 @@
-"""A CAP problem on arrays, and its components in order."""
+"""A CAP problem on arrays, and what every search for its components must offer."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from capreg.arrays import Bools, Floats
 from capreg.parallel import SERIAL, Workers
-from capreg.solver import degenerate
-from capreg.solver.covariates import Covariates
-from capreg.solver.newton import Minimum
-from capreg.solver.objective import unit
-from capreg.solver.search import Searcher
-from capreg.solver.space import Span, signed
+from capreg.solver.regressors import Batch, Regressors
+from capreg.solver.span import Span
 from capreg.solver.stack import Stack
-
-Constraint = Literal["pooled", "mean", "identity"]
-Orthogonality = Literal["uncorrelated", "orthogonal"]
-
-_SMALL_STACK = 20_000  # entries; below this, whitening the matrices costs less than the calls saved
+from capreg.solver.vectors import signed, unit
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Covariances, covariates and the options that define the components.
+class Minimum(NamedTuple):
+    """A component in the coordinates of the search, with its F."""
 
-    Components are found when first asked for, and remembered.
+    vector: Floats  # (r,), of unit length
+    value: float
+    converged: bool
+
+
+class Search(Protocol):
+    """All that permutations, folds and bootstrap draws know of a search.
+
+    It treats every design of a batch alike, within a fixed budget, and can be sent to a worker.
     """
 
+    @property
+    def batch_bytes(self) -> int:
+        """The working memory of a batch."""
+
+    def batch_size(self, batch: Batch) -> int:
+        """How many designs like these to search at once."""
+
+    def sequence(self, batch: Batch, count: int) -> Floats:
+        """The first `count` components of each design, (b, count, r)."""
+
+    def statistics(self, batch: Batch, earlier: Floats) -> Floats:
+        """(b, 1): the evidence for a component that follows the (k, r) `earlier` ones."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem(ABC):
+    """Covariances and covariates. Components are found when first asked for, and remembered."""
+
     covariances: Floats  # (n, p, p)
-    covariates: Covariates
+    regressors: Regressors
     pooled: Floats  # (p, p): Σ w_i S_i
     span: Span
-    constraint: Constraint = "pooled"
-    orthogonality: Orthogonality = "uncorrelated"
     shrinkage: float = 0.0
     groups: Mapping[str, Bools] = field(default_factory=dict)  # to name one that is degenerate
     workers: Workers = SERIAL
 
+    @property
+    @abstractmethod
+    def basis(self) -> Floats:
+        """(p, r): the direction of each coordinate of the search."""
+
+    @property
+    @abstractmethod
+    def search(self) -> Search:
+        """The search for permutations, folds and bootstrap draws."""
+
+    @property
+    @abstractmethod
+    def trust(self) -> Floats:
+        """(n,) factors of at most one that keep outliers from capturing a training fold."""
+
+    @abstractmethod
+    def best(self, batch: Batch, earlier: Floats) -> Minimum:
+        """The component of one design that follows the (k, r) `earlier` ones, in full precision."""
+
+    @abstractmethod
+    def depths(self, batch: Batch, index: int) -> Floats:
+        """(b,) how well the component with this index fits each design."""
+
+    @abstractmethod
+    def contributions(self, index: int) -> Floats:
+        """(n,) each subject's part in the depth of the component with this index."""
+
+    @property
+    def uncorrelated(self) -> "Problem":
+        """This problem with uncorrelated components, the only sequence whose tests are valid."""
+        return self
+
     def component(self, index: int) -> Minimum:
-        """The component with this index, from 0, in the coordinates of the search."""
+        """The component with this index, from 0."""
         while len(self._found) <= index:
-            earlier = self.vectors(len(self._found))
-            self._found.append(self.searcher.best(self.covariates.designs, earlier, self._moments))
+            self._found.append(self.best(self.regressors.batch, self.vectors(len(self._found))))
         return self._found[index]
 
     def vectors(self, count: int) -> Floats:
@@ -54,62 +101,13 @@ class Problem:
 
     def directions(self, vectors: Floats) -> Floats:
         """(..., r) vectors as (..., p) directions of unit length, the largest entry positive."""
-        flat = unit(vectors.reshape(-1, self.span.rank) @ self._basis.T)
+        flat = unit(vectors.reshape(-1, self.span.rank) @ self.basis.T)
         return signed(flat.T).T.reshape(*vectors.shape[:-1], -1)
-
-    def singular_groups(self, suspects: Mapping[str, Bools]) -> dict[str, Bools]:
-        """Those of these groups that have no variance in some direction of the span."""
-        whitened = Stack(self.covariances, self.span.axes, workers=self.workers)
-        return degenerate.singular_groups(whitened, suspects)
 
     @cached_property
     def raw(self) -> Stack:
         """The covariances as given, from which scores and coefficients come."""
         return Stack(self.covariances, workers=self.workers)
-
-    @cached_property
-    def searcher(self) -> Searcher:
-        basis, offset = self._basis, None
-        if self.shrinkage:
-            offset = self._target * basis.T @ basis
-            basis = basis * np.sqrt(1 - self.shrinkage)
-        stack = Stack(self.covariances, basis, offset, self.workers)
-        if self.covariances.size < _SMALL_STACK or 2 * self.span.rank < len(basis):
-            stack = stack.explicit(np.float64)
-        metric = basis.T @ basis if self.orthogonality == "orthogonal" else None
-        return Searcher(stack, self.constraint == "pooled", metric)
-
-    @cached_property
-    def compact(self) -> Searcher:
-        """The searcher for permutations, folds and bootstrap draws."""
-        return self.searcher.compact()
-
-    @cached_property
-    def uncorrelated(self) -> "Problem":
-        """This problem with uncorrelated components, the only sequence whose tests are valid."""
-        if self.orthogonality == "uncorrelated":
-            return self
-        return replace(self, orthogonality="uncorrelated")
-
-    @cached_property
-    def _basis(self) -> Floats:
-        """(p, r), on which the constraint's matrix is the identity."""
-        if self.constraint == "pooled" and not self.shrinkage:
-            return self.span.axes
-        identity = np.eye(len(self.pooled))
-        if self.constraint == "identity":
-            return np.linalg.qr(self.span.axes).Q
-        plain = self.pooled if self.constraint == "pooled" else self.covariances.mean(axis=0)
-        return self.span.whitening((1 - self.shrinkage) * plain + self._target * identity)
-
-    @property
-    def _target(self) -> float:
-        """αμ, which shrinkage adds to each diagonal."""
-        return self.shrinkage * np.trace(self.pooled) / len(self.pooled)
-
-    @cached_property
-    def _moments(self) -> Floats:
-        return self.searcher.moments(self.covariates.designs)
 
     @cached_property
     def _found(self) -> list[Minimum]:

@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from capreg.errors import InputError
-from capreg.files.messages import listing
+from capreg.messages import listing
 from capreg.result.model import Model
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.

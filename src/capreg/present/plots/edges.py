@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from capreg.files.messages import count
 from capreg.inference.permutation import LEVEL
+from capreg.messages import count
 from capreg.present.plots.canvas import GREY, MANY, canvas, centred, clipped, colour_bar
-from capreg.result.baselines import EdgeResult
+from capreg.result.outcomes import EdgeResult
 
 _MOST_LABELS = 20
 _LEAST_LIMIT = 3  # of the colour scale, so that noise stays pale

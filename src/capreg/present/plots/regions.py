@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from capreg.arrays import Floats, Ints
 from capreg.errors import InputError
-from capreg.files.messages import listing
+from capreg.messages import listing
 from capreg.present.atlas import Atlas
 from capreg.present.changes import readable_effects, strongest
 from capreg.present.findings import Findings
@@ -115,7 +115,7 @@ def connectivity(
     components : list, optional
         The default is those that passed the test, or else all.
     """
-    if fit.study.reduction:
+    if not fit.study.space.has_edges:
         raise InputError("Connectivity needs the full matrices, which streamed series never form.")
     names = components or Findings.of(fit).passed or fit.directions.columns
     names = [component_name(fit, name) for name in names]
@@ -151,7 +151,7 @@ def connectivity(
         legible = sizes >= len(shown) / 30
         ticks, labels = ticks[legible], labels[legible]
     labels = [clipped(label, 18) for label in labels]
-    ax.set_xticks(ticks, labels, rotation=90 * (max(map(len, labels)) > 2))
+    ax.set_xticks(ticks, labels, rotation=90 if max(map(len, labels)) > 2 else 0)
     ax.set_yticks(ticks, labels)
     ax.tick_params(length=0, labelsize="small" if is_grouped else "x-small")
     ax.spines[:].set(visible=True, linewidth=0.5)

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from capreg.arrays import Floats, Ints
-from capreg.data.table import as_texts
-from capreg.data.variables import Variable
+from capreg.design.table import as_texts
+from capreg.design.variables import Variable
 from capreg.errors import InputError
-from capreg.files.messages import listing
+from capreg.messages import listing
 from capreg.present.partial import changing_variable, partial_scores, partner_of, residual_scores
 from capreg.present.plots.canvas import (
     BLUE,

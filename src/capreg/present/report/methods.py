@@ -2,12 +2,12 @@
 
 from importlib.metadata import version
 
-from capreg.data.formula import Term
-from capreg.files.messages import count
+from capreg.analysis.posing import describe_space
+from capreg.design.formula import Term
 from capreg.inference import heldout
 from capreg.inference.permutation import LEVEL
+from capreg.messages import count
 from capreg.present.findings import Findings
-from capreg.result.posing import describe_space
 from capreg.result.result import Result
 
 _REFERENCES = {
@@ -94,7 +94,7 @@ def _search(result: Result) -> list[str]:
     )
     if options.method == "common":
         space = "Directions were chosen among the common principal components (Flury, 1984)."
-    reduced = [result.study.reduction.describe()] if result.study.reduction else []
+    reduced = result.study.space.describe()
     return [*reduced, space, *describe_space(result.analysis.problem, options), how]
 
 

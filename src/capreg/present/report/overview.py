@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from capreg.files.messages import listing
+from capreg.messages import listing
 from capreg.present.atlas import Atlas
 from capreg.present.changes import readable_effects
 from capreg.present.findings import Findings, excludes_zero
@@ -21,7 +21,8 @@ def finding(result: Result, atlas: Atlas) -> list[Block]:
         for name in findings.passed
     ]
     cautions = [Text(remark, "caution") for remark in findings.remarks]
-    return [Text(findings.headline, "lead"), *[Bullets(sentences)] * bool(sentences), *cautions]
+    details = [Bullets(sentences)] if sentences else []
+    return [Text(findings.headline, "lead"), *details, *cautions]
 
 
 def components_table(result: Result) -> Table:
@@ -93,7 +94,7 @@ def _where(result: Result, component: str, atlas: Atlas) -> str:
     sizes = result.patterns[component].abs().reset_index(drop=True)
     leading = sizes.nlargest(3)
     names = atlas.named(leading.index[leading >= leading.max() / 2].to_numpy())
-    regions = f"{result.study.noun}{'s' * (len(names) > 1)} {listing(names)}"
+    regions = f"{result.study.noun}{'s' if len(names) > 1 else ''} {listing(names)}"
     if atlas.networks is not None:
         means = sizes.groupby(atlas.networks).mean().nlargest(2)
         if means.iloc[0] > 1.5 * means.iloc[-1]:

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from capreg.files.messages import listing
+from capreg.messages import listing
 from capreg.present.atlas import Atlas
 from capreg.present.changes import readable_effects, shown_terms, strongest
 from capreg.present.comparison import Comparison
@@ -130,7 +130,7 @@ def _component(report: Report, name: str) -> Section:
         rest = Gallery(maps + details + checks, "Pattern, scores and residuals")
         blocks = [Text(warning, "caution"), table, Gallery(evidence), rest]
     else:
-        blocks = [table, *[Gallery(maps)] * bool(maps), Gallery(evidence + details)]
+        blocks = [table, *(Gallery(x) for x in (maps, evidence + details) if x)]
         blocks.append(Gallery(checks, "Residuals and influential subjects"))
     return Section(f"Component {name}", blocks)
 
@@ -182,7 +182,7 @@ def _regions(report: Report, name: str, picture: Callable[..., Picture]) -> list
     if not atlas.has_map:
         caption = "The largest weights. A region may have one only to cancel noise."
         pictures.append(picture("weights", caption, regions.patterns, atlas=atlas, weights=True))
-    if result.study.reduction:
+    if not result.study.space.has_edges:
         return pictures
     effects = readable_effects(result)
     term = strongest(effects[effects["component"] == name])

@@ -1,0 +1,34 @@
+"""Clocks and a memory gauge for the timing scripts."""
+
+import subprocess
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+
+
+def timed(function, repeats=1):
+    """The median seconds of some calls, and the last value."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        value = function()
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds)), value
+
+
+def command_seconds(*arguments, repeats=1):
+    """The median seconds of a capreg command, in a new process."""
+    command = [Path(sys.executable).with_name("capreg"), *map(str, arguments)]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True), repeats)[0]
+
+
+def peak_memory(function):
+    """The most bytes that a call holds at once."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak

@@ -1,0 +1,38 @@
+"""The real cohorts, as their usable subjects and regions, paired with a table by position."""
+
+from functools import cache
+from pathlib import Path
+
+import capreg
+from capreg.options import Options, Stage
+from capreg.study.study import prepare
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def _usable(files, table, names, **options):
+    checked = Options.of(Stage.FIT, {"formula": list(names), **options})
+    study = prepare(capreg.read(DATA / files, n_jobs=1), DATA / table, checked)
+    columns = study.table[list(names)].rename(columns=names).reset_index(drop=True)
+    return capreg.Cohort.from_covariances(study.covariances, study.n_samples), columns
+
+
+@cache
+def abide():
+    """ABIDE I (Di Martino et al. 2014; Craddock et al. 2013): 264 subjects and 110 regions."""
+    names = {"AGE_AT_SCAN": "age", "SEX": "sex", "DX_GROUP": "diagnosis", "SITE_ID": "site"}
+    return _usable("abide/rois_ho/*.1D", "abide/phenotypes.csv", names | {"func_mean_fd": "motion"})
+
+
+@cache
+def cni():
+    """CNI (Schirmer et al. 2021): the correlation matrices of 200 children and 116 regions."""
+    files, names = "cni/*/timeseries_aal.csv", {"Age": "age", "Sex": "sex"}
+    return _usable(files, "cni/phenotypes.csv", names, standardize="correlation")
+
+
+def subset(cohort, rows):
+    """Some subjects of such a cohort."""
+    return capreg.Cohort.from_covariances(
+        cohort.covariances[rows], cohort.n_samples[rows], n_jobs=1
+    )

@@ -1,0 +1,1 @@
+"""Poses a study to the solver and to inference, and keeps what they compute."""

@@ -1,0 +1,123 @@
+"""One study under one set of options: what to compute, and what has been computed already."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from capreg.analysis.posing import pose, units_of
+from capreg.arrays import Floats
+from capreg.errors import InputError
+from capreg.inference import heldout, permutation
+from capreg.inference.heldout import HeldOut
+from capreg.inference.influence import Deciding, deciding_subjects
+from capreg.inference.permutation import LEVEL, ComponentTest
+from capreg.inference.sandwich import Sandwich
+from capreg.inference.units import Units
+from capreg.options import Options
+from capreg.parallel import Workers, one_blas_thread
+from capreg.solver.components import count_by_dfd, solve
+from capreg.study.study import Study
+
+
+class Analysis:
+    """Finds the components at once. Tests and held-out scores are made on demand, and kept."""
+
+    @one_blas_thread()
+    def __init__(self, study: Study, options: Options) -> None:
+        self.study, self.options, self.workers = study, options, Workers.of(options)
+        self._tests: dict[tuple[int, int, int], ComponentTest] = {}
+        self._held_out: dict[int, HeldOut] = {}
+        self._regressions: dict[tuple[int, bool], list[Sandwich]] = {}
+        self._candidates = pose(study, options, self.workers)
+        if len(self._candidates) > 1:
+            self._choose_shrinkage()
+        self.problem = self._candidates[0]
+        self.components = solve(self.problem, self._count_components())
+
+    @cached_property
+    def units(self) -> Units:
+        return units_of(self.study)
+
+    @property
+    def why_no_test(self) -> str | None:
+        """A sentence, if the sample cannot be tested."""
+        if self.units.count >= permutation.MIN_UNITS:
+            return None
+        return (
+            f"There is no test: it flips the signs of whole {self._unit}s, and needs at least "
+            f"{permutation.MIN_UNITS} where this study has {self.units.count}."
+        )
+
+    @property
+    def why_no_intervals(self) -> str | None:
+        """A sentence, if the sample is too small to split."""
+        if heldout.can_split(self.problem.regressors, self.units):
+            return None
+        return (
+            f"There are no intervals: effects are estimated on held-out {self._unit}s, and "
+            f"{self.units.count} are too few to split (at least {heldout.MIN_UNITS} are needed, "
+            "and five for each term)."
+        )
+
+    @one_blas_thread()
+    def test(self, index: int, n_permutations: int, seed: int) -> ComponentTest:
+        """The test of one component, before the step down."""
+        if self.why_no_test:
+            raise InputError(self.why_no_test)
+        if (key := (index, n_permutations, seed)) not in self._tests:
+            self._tests[key] = permutation.assess(
+                self._candidates, index, self.units, n_permutations, seed, self.workers
+            )
+        return self._tests[key]
+
+    def p_values(self, n_permutations: int, seed: int) -> Floats:
+        """(k,) p-values. A component is no more certain than those that it was sought after."""
+        indices = range(len(self.components.objective))
+        return np.maximum.accumulate([self.test(i, n_permutations, seed).p_value for i in indices])
+
+    @one_blas_thread()
+    def regressions(self, seed: int, relative: bool) -> list[Sandwich]:
+        """Of held-out variances, or of their shares of each subject's total."""
+        if (key := (seed, relative)) not in self._regressions:
+            held_out = self._hold_out(seed)
+            if relative:
+                held_out = replace(held_out, variances=held_out.variances / self.study.space.totals)
+            self._regressions[key] = held_out.regressions(self.problem.regressors, self.units)
+        return self._regressions[key]
+
+    @cached_property
+    @one_blas_thread()
+    def deciding(self) -> list[Deciding]:
+        return deciding_subjects(self.problem, len(self.components.objective))
+
+    def _hold_out(self, seed: int) -> HeldOut:
+        """Variances along directions that were found without the subjects that they score."""
+        if self.why_no_intervals:
+            raise InputError(self.why_no_intervals)
+        if seed not in self._held_out:
+            self._held_out[seed] = heldout.hold_out(
+                self._candidates, self.components.directions, self.units, seed, self.workers
+            )
+        return self._held_out[seed]
+
+    @property
+    def _unit(self) -> str:
+        return "subject" if self.study.clusters is None else "cluster"
+
+    def _choose_shrinkage(self) -> None:
+        """Put the best candidate first. Inference keeps the others, to repeat the choice."""
+        best = heldout.best_problem(self._candidates, self.units, self.options.seed, self.workers)
+        self._candidates.insert(0, self._candidates.pop(best))
+
+    def _count_components(self) -> int:
+        options, available = self.options, self.problem.span.rank
+        most = min(options.max_components, available)
+        if options.n_components == "dfd":
+            return count_by_dfd(self.problem, most)
+        if options.n_components == "auto":
+            for index in range(0 if self.why_no_test else most):
+                if self.test(index, options.n_permutations, options.seed).p_value > LEVEL:
+                    return max(1, index)
+            return 1 if self.why_no_test else most
+        return int(options.n_components)

@@ -1,0 +1,1 @@
+"""From scans to one checked matrix for each observation."""

@@ -1,0 +1,348 @@
+"""A cohort: one covariance matrix for each subject, or for each visit of a subject."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from capreg.arrays import Floats, Ints
+from capreg.cohort.assembly import Layout, assemble, spread
+from capreg.cohort.matrices import EXACT, check_matrices
+from capreg.cohort.measured import Measured, Space
+from capreg.cohort.screening import check_scales, require_some, screen, select
+from capreg.errors import InputError
+from capreg.files.geometry import Geometry
+from capreg.files.labels import distinct
+from capreg.files.scan import Scan, TimeAxis
+from capreg.memory import require_matrices
+from capreg.messages import Names, Problems, count, listing
+from capreg.options import Options, Stage
+from capreg.parallel import SERIAL, Workers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """Covariance matrices with their labels. Build one with `capreg.read` or a `from_` method.
+
+    Attributes
+    ----------
+    covariances : (n, p, p) float64. A region that a subject lacks has a row and column of zeros.
+    n_samples : (n,) time points behind each matrix, or None if unknown.
+    ids, visits : n labels each, or None. Without ids, table rows are paired by position.
+    regions : p labels, or None.
+    precision : the relative rounding of the stored matrices.
+    notes : sentences on what was done in reading.
+    files : the files that were read.
+    aliases : for each observation, the longer file name that its id was cut from.
+    length_column : the table column that holds `n_samples`, if one was named.
+    """
+
+    covariances: Floats
+    n_samples: Floats | None = None
+    ids: tuple[str, ...] | None = None
+    visits: tuple[str, ...] | None = None
+    regions: tuple[str, ...] | None = None
+    precision: float = EXACT
+    notes: tuple[str, ...] = ()
+    files: tuple[str, ...] = field(default=(), kw_only=True)
+    aliases: tuple[str, ...] | None = field(default=None, kw_only=True)
+    length_column: str | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        n, p = len(self), self.n_regions
+        for name, size in (("ids", n), ("visits", n), ("regions", p)):
+            if (labels := getattr(self, name)) is not None and len(labels) != size:
+                raise InputError(f"Expected {size} {name}, but got {len(labels)}.")
+        if self.visits is not None and self.ids is None:
+            raise InputError("visits need ids, to say whose visits they are.")
+        if self.ids is not None and len(set(self.names)) < n:
+            repeated = [name for name, times in Counter(self.names).items() if times > 1]
+            raise InputError(
+                f"These ids are repeated: {listing(repeated)}. Tell a subject's scans apart with "
+                "visits."
+            )
+
+    def __len__(self) -> int:
+        return len(self.covariances)
+
+    def __repr__(self) -> str:
+        return f"<Cohort: {self.describe()}>"
+
+    @property
+    def n_regions(self) -> int:
+        return self.covariances.shape[1]
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """Where the regions lie, if they are voxels or the like."""
+        return None
+
+    @property
+    def noun(self) -> str:
+        """What text calls a region."""
+        return (self.geometry or Geometry).noun
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What messages call each observation."""
+        if self.ids is None:
+            return tuple(f"subject {i + 1}" for i in range(len(self)))
+        if self.visits is None:
+            return self.ids
+        return tuple(f"{name} {visit}" for name, visit in zip(self.ids, self.visits, strict=True))
+
+    @property
+    def index(self) -> pd.Index:
+        """The observations as an index: ids (with visits, if any id repeats), or positions."""
+        if self.ids and len(set(self.ids)) < len(self):
+            return pd.MultiIndex.from_arrays([self.ids, self.visits], names=["subject", "visit"])
+        return pd.Index(range(len(self)) if self.ids is None else self.ids, name="subject")
+
+    @property
+    def region_index(self) -> pd.Index:
+        """The regions as an index: their labels, or numbers from 1."""
+        if self.regions is None:
+            return pd.RangeIndex(1, self.n_regions + 1, name="region")
+        return pd.Index(self.regions, name="region")
+
+    @property
+    def may_lose_regions(self) -> bool:
+        """Whether screening could drop a region from the list that an atlas must match."""
+        return not (np.einsum("ijj->ij", self.covariances) > 0).all()
+
+    def measure(
+        self, observations: Ints, names: Names, options: Options, problems: Problems = None
+    ) -> Measured:
+        """Screen and standardise some observations, which messages call by these `names`."""
+        variances = np.einsum("ijj->ij", self.covariances)[observations]
+        usable, covered, exclusions = screen(
+            variances, names, self.region_index, options.missing, problems
+        )
+        if exclusions:
+            require_some(usable, covered)
+            observations, variances = observations[usable], variances[usable][:, covered]
+            names = np.asarray(names, object)[usable]
+        if options.standardize is None:
+            check_scales(variances.sum(axis=1), names, problems)
+        matrices = select(self.covariances, observations, covered.nonzero()[0], options.standardize)
+        lengths = None if self.n_samples is None else self.n_samples[observations]
+        space = Space(np.einsum("ijj->i", matrices))
+        return Measured(usable, covered, matrices, lengths, space, exclusions)
+
+    def project(self, places: Ints, directions: Floats, standardize: str | None) -> "Cohort":
+        """The cohort of (k, k) covariances along (k, p) directions, whose regions lie at `places`.
+
+        An observation that lacks one of the regions has a matrix of zeros.
+        """
+        aligned = select(self.covariances, np.arange(len(self)), places, standardize)
+        usable = (np.einsum("ijj->ij", self.covariances)[:, places] > 0).all(axis=1)
+        with np.errstate(invalid="ignore"):
+            matrices = np.where(usable[:, None, None], directions @ aligned @ directions.T, 0)
+        return replace(self, covariances=matrices, regions=None)
+
+    def describe(self) -> str:
+        """The numbers of subjects and regions, and the range of scan lengths."""
+        n_subjects = len(set(self.ids)) if self.ids else len(self)
+        return describe_size(
+            len(self), n_subjects, count(self.n_regions, self.noun), self.n_samples
+        )
+
+    @classmethod
+    def from_series(
+        cls,
+        series: Any,
+        *,
+        ids: Iterable[object] | None = None,
+        visits: Iterable[object] | None = None,
+        regions: Iterable[object] | None = None,
+        time_axis: TimeAxis | None = None,
+    ) -> "Cohort":
+        """Build a cohort from time series.
+
+        Parameters
+        ----------
+        series : list, dict by id, or (n, T, p) array
+            Each subject has a (T, p) array or DataFrame, or several runs as a list or a
+            (runs, T, p) array. Rows of NaN are censored. A dict's keys may be (id, visit) pairs.
+        ids, visits, regions : optional labels
+        time_axis : {"rows", "columns"}, optional
+            Where time runs in each array. Unset means rows, unless the data contradict that.
+
+        Examples
+        --------
+        >>> series = np.random.default_rng(0).normal(size=(30, 100, 4))
+        >>> Cohort.from_series(series)
+        <Cohort: 30 subjects, 4 regions, 100 time points>
+        """
+        time_axis = Options.of(Stage.READING, {"time_axis": time_axis}).time_axis
+        items, ids, visits = _unpack(series, ids, visits)
+        scans, owners = [], []
+        for i, item in enumerate(items):
+            nested = isinstance(item, list | tuple | np.ndarray) and len(item) > 0
+            for run in item if nested and np.ndim(item[0]) == 2 else [item]:
+                name = ids[i] if ids and i < len(ids) else f"subject {i + 1}"
+                scans.append(_as_scan(run, name))
+                owners.append(i)
+        sample = [scans[i] for i in spread(len(scans))]
+        shapes = {scan.values.shape for scan in sample}
+        if time_axis is None and len({p for _, p in shapes}) == 1 and all(t > p for t, p in shapes):
+            time_axis = "rows"
+        layout = Layout.of(sample, time_axis)
+        if layout.time_axis is None:
+            raise InputError("These are square and symmetric. Use Cohort.from_covariances.")
+        stack = assemble(scans.__getitem__, owners, sample, layout, workers=SERIAL)
+        labels = stack.regions if regions is None else distinct(regions)
+        return cls(stack.covariances, stack.n_samples, ids, visits, labels, EXACT, stack.notes)
+
+    @classmethod
+    def from_covariances(
+        cls,
+        matrices: Any,
+        n_samples: Any = None,
+        *,
+        ids: Iterable[object] | None = None,
+        visits: Iterable[object] | None = None,
+        regions: Iterable[object] | None = None,
+        fisher_z: bool | None = None,
+        n_jobs: int | None = None,
+    ) -> "Cohort":
+        """Build a cohort from covariance or correlation matrices, checking every one.
+
+        Parameters
+        ----------
+        matrices : (n, p, p) array, list, or dict by id
+            A C-ordered float64 array is used without a copy, and is never changed.
+        n_samples : number, n numbers, or the name of a table column, optional
+            The time points behind each matrix. Without it, subjects weigh the same.
+        ids, visits, regions : optional labels
+        fisher_z : bool, optional
+            Whether the values are Fisher z. Unset refuses matrices that look so.
+        n_jobs : int, optional
+            The cores used for the check. The default is all.
+
+        Examples
+        --------
+        >>> Cohort.from_covariances([np.eye(3), 2 * np.eye(3)], [120, 200])
+        <Cohort: 2 subjects, 3 regions, 120 to 200 time points>
+        """
+        items, ids, visits = _unpack(matrices, ids, visits)
+        options = Options.of(Stage.READ, {"fisher_z": fisher_z, "n_jobs": n_jobs})
+        workers, fisher_z = Workers(options.n_jobs, progress=False), options.fisher_z
+
+        def name(i: int) -> str:
+            return ids[i] if ids and i < len(ids) else f"subject {i + 1}"
+
+        if isinstance(items, np.ndarray) and items.dtype != object:
+            stack = _as_stack(items)
+            stack, precision = check_matrices(
+                stack,
+                name,
+                fisher_z=fisher_z,
+                owned=not np.may_share_memory(stack, items),
+                workers=workers,
+            )
+            labels = None
+        else:
+            scans = [_as_scan(item, name(i)) for i, item in enumerate(items)]
+            sample, owners = [scans[i] for i in spread(len(scans))], range(len(scans))
+            whole = assemble(
+                scans.__getitem__, owners, sample, Layout(None), fisher_z=fisher_z, workers=SERIAL
+            )
+            stack, precision, labels = whole.covariances, whole.precision, whole.regions
+        labels = labels if regions is None else distinct(regions)
+        column = n_samples if isinstance(n_samples, str) else None
+        lengths = None if column else scan_lengths(n_samples, len(stack), ids)
+        return cls(stack, lengths, ids, visits, labels, precision, length_column=column)
+
+
+def require_cohort(cohort: object) -> None:
+    """Refuse an array or a path where a cohort is needed."""
+    if not isinstance(cohort, Cohort):
+        raise InputError(
+            f"Expected a Cohort, but got {type(cohort).__name__}. Make one with capreg.read, "
+            "Cohort.from_series or Cohort.from_covariances."
+        )
+
+
+def describe_size(n: int, n_subjects: int, regions: str, n_samples: Floats | None) -> str:
+    """The phrase that opens every account of a cohort or a study."""
+    who = count(n_subjects, "subject")
+    who = who if n == n_subjects else f"{count(n, 'scan')} of {who}"
+    if n_samples is None:
+        return f"{who}, {regions}, scan lengths unknown (equal weights)"
+    lengths = " to ".join(f"{x:,.0f}" for x in sorted({n_samples.min(), n_samples.max()}))
+    return f"{who}, {regions}, {lengths} time points"
+
+
+def scan_lengths(n_samples: Any, n: int, ids: tuple[str, ...] | None = None) -> Floats | None:
+    """(n,) lengths from one number, one for each subject, or a mapping from ids."""
+    if n_samples is None:
+        return None
+    if ids and isinstance(n_samples, Mapping | pd.Series):
+        by_id = {str(key): length for key, length in n_samples.items()}
+        if isinstance(n_samples, Mapping) or by_id.keys() >= set(ids):
+            n_samples = [by_id.get(name, np.nan) for name in ids]
+    try:
+        lengths = np.full(n, np.ravel(n_samples), np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"n_samples must be one number, or one for each of {n} subjects."
+        ) from None
+    if not 1 <= lengths.min() <= lengths.max() < np.inf:
+        bad = np.flatnonzero(~(lengths >= 1) | np.isinf(lengths))[0]
+        who = ids[bad] if ids else f"subject {bad + 1}"
+        raise InputError(f"n_samples counts time points, but is {lengths[bad]:g} for {who}.")
+    return lengths
+
+
+def _unpack(
+    data: Any, ids: Iterable[object] | None, visits: Iterable[object] | None
+) -> tuple[Any, tuple[str, ...] | None, tuple[str, ...] | None]:
+    """The items of a list, array or dict, with their ids and visits as text."""
+    if isinstance(data, Mapping):
+        ids, data = list(data) if ids is None else ids, list(data.values())
+        if data and all(isinstance(key, tuple) and len(key) == 2 for key in ids):
+            ids, visits = zip(*ids, strict=True)
+    elif isinstance(data, str | pd.DataFrame) or not np.iterable(data):
+        raise InputError("Expected a list, dict or array of subjects. For files, use capreg.read.")
+    elif not isinstance(data, np.ndarray):
+        data = list(data)
+    if not len(data):
+        raise InputError("The cohort has no subjects.")
+    texts = [None if x is None else tuple(map(str, x)) for x in (ids, visits)]
+    return data, texts[0], texts[1]
+
+
+def _as_scan(item: Any, name: str) -> Scan:
+    try:
+        values = np.ma.filled(item.astype(float), np.nan) if np.ma.isMA(item) else np.asarray(item)
+        if values.dtype.kind not in "fc":
+            values = values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The values of {name} are not an array of numbers ({error}).") from None
+    if values.ndim != 2 or not values.size or values.dtype.kind == "c":
+        raise InputError(
+            f"Each subject needs a two-dimensional array of real numbers, but {name} has "
+            f"{values.dtype} of shape {values.shape}."
+        )
+    if not isinstance(item, pd.DataFrame):
+        return Scan(name, values)
+    rows, columns = (
+        None if isinstance(x, pd.RangeIndex) else tuple(map(str, x)) for x in item.axes
+    )
+    return Scan(name, values, rows, columns)
+
+
+def _as_stack(array: Any) -> Floats:
+    if array.ndim != 3 or array.shape[1] != array.shape[2] or not array.size:
+        is_last = array.ndim == 3 and array.shape[0] == array.shape[1]
+        advice = "Use numpy.moveaxis(S, -1, 0)" if is_last else "For series, use Cohort.from_series"
+        raise InputError(f"Expected matrices of shape (n, p, p), but got {array.shape}. {advice}.")
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"The matrices must hold real numbers, not {array.dtype}.")
+    if array.dtype != np.float64 or not array.flags.c_contiguous:
+        require_matrices(*array.shape[:2])
+    return np.ascontiguousarray(array, np.float64)

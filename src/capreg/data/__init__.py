@@ -1,1 +1,0 @@
-"""Cohorts, covariate designs, and the checked study that joins them."""

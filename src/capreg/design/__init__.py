@@ -1,0 +1,1 @@
+"""From a formula and a table's columns to columns of numbers."""

@@ -1,0 +1,120 @@
+"""Encode new rows as the training rows were, in this process or from a saved model."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from capreg.arrays import Floats
+from capreg.design.expansion import Expansion, State, expand
+from capreg.design.flexible import Extra
+from capreg.design.formula import Factor, Term, columns_of
+from capreg.design.table import Cleaner, Column, load_table
+from capreg.design.variables import Variable
+from capreg.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The recipe from table rows to design columns. It holds levels, knots and means, no rows."""
+
+    tested: tuple[Term, ...]
+    adjusted: tuple[Term, ...]
+    adjust_model: str
+    variables: dict[str, Variable]
+    state: State
+    terms: tuple[str, ...]
+    literal_terms: tuple[str, ...]
+    extras: tuple[Extra, ...]
+
+    @property
+    def adjusted_terms(self) -> tuple[str, ...]:
+        return self.literal_terms + tuple(extra.name for extra in self.extras)
+
+    @property
+    def tested_variables(self) -> list[str]:
+        """The table columns that the tested terms use."""
+        return [name for name, variable in self.variables.items() if variable.role == "tested"]
+
+    def encode(self, table: Any, na_values: Any = None) -> tuple[Floats, Floats]:
+        """The (m, q) tested and (m, a) adjusted columns of new rows; NaN where a value is missing.
+
+        A level that was not seen in training is refused, as is a value beyond the ends of bs().
+        """
+        table = load_table(table)
+        cleaner = Cleaner(table, [f"row {i + 1}" for i in range(len(table))], na_values)
+        data = {name: variable.conform(cleaner) for name, variable in self.variables.items()}
+        complete = ~np.any([pd.isna(column) for column in data.values()], axis=0)
+        tested = np.full((len(table), len(self.terms)), np.nan)
+        adjusted = np.full((len(table), len(self.adjusted_terms)), np.nan)
+        if complete.any():
+            data = {name: column[complete] for name, column in data.items()}
+            literal = self.expand(data)
+            tested[complete] = literal.matrix[:, [literal.names.index(x) for x in self.terms]]
+            adjusted[complete] = np.column_stack(
+                [literal.matrix[:, [literal.names.index(x) for x in self.literal_terms]]]
+                + [extra.values(literal, data, self.variables) for extra in self.extras]
+            )
+        return tested, adjusted
+
+    def expand(self, data: Mapping[str, Column]) -> Expansion:
+        """Every column of both formulas, as written, for complete and conformed rows."""
+        return expand(self.adjusted + self.tested, data, self.state)
+
+    def to_json(self) -> str:
+        """The encoder as JSON text."""
+        fields = asdict(self)
+        fields["state"]["transforms"] = _pack(self.state.transforms)
+        return json.dumps(fields)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Encoder":
+        """Rebuild an encoder, refusing any formula code that is off the allow-list."""
+        try:
+            fields = json.loads(text)
+            tested, adjusted = (
+                tuple(
+                    tuple(Factor(str(x), bool(code)) for x, code in term) for term in fields[role]
+                )
+                for role in ("tested", "adjusted")
+            )
+            variables = {
+                name: Variable(**{**parts, "levels": tuple(parts["levels"])})
+                for name, parts in fields["variables"].items()
+            }
+            if set(columns_of(tested + adjusted)) != set(variables):
+                raise ValueError("its formula and its columns differ")
+            return cls(
+                tested,
+                adjusted,
+                fields["adjust_model"],
+                variables,
+                State(_unpack(fields["state"]["transforms"]), fields["state"]["levels"]),
+                tuple(fields["terms"]),
+                tuple(fields["literal_terms"]),
+                tuple(Extra(**parts) for parts in fields["extras"]),
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"The saved design cannot be used: {error}") from None
+
+
+def _pack(value: Any) -> Any:
+    """formulaic's state in JSON's types, which have no arrays and no integer keys."""
+    if isinstance(value, dict):
+        return {"items": [[key, _pack(item)] for key, item in value.items()]}
+    if isinstance(value, np.ndarray):
+        return {"array": value.tolist()}
+    if isinstance(value, list | tuple):
+        return [_pack(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _unpack(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return np.array(value["array"], np.float64)
+    return {key: _unpack(item) for key, item in value["items"]}

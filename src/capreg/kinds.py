@@ -1,0 +1,88 @@
+"""The kinds of value that options take: how each is checked, described and typed."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from capreg.errors import InputError
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`expected` completes "The option must be". `parse` reads it from the command line."""
+
+    expected: str
+    accepts: Callable[[Any], bool]
+    metavar: str = ""
+    parse: Callable[[Any], Any] = str
+
+    def check(self, name: str, value: Any) -> Any:
+        """The value, with a NumPy scalar as Python's own, or else an error."""
+        value = value.item() if getattr(value, "shape", None) == () else value
+        if not self.accepts(value):
+            raise InputError(f"{name} must be {self.expected}; got {value!r}.")
+        return value
+
+
+def choice(*words: str) -> Kind:
+    """One of some words."""
+    expected = " or ".join(map(repr, words))
+    return Kind(expected, lambda x: isinstance(x, str) and x in words, "|".join(words))
+
+
+def whole(least: int, *others: str | int) -> Kind:
+    """A whole number of at least `least`, or one of some other values."""
+    expected = " or ".join([*map(repr, others), f"a whole number of at least {least}"])
+
+    def accepts(value: Any) -> bool:
+        if _is_whole(value):
+            return value >= least or value in others
+        return isinstance(value, str) and value in others
+
+    words = [word for word in others if isinstance(word, str)]
+    return Kind(expected, accepts, "|".join(["N", *words]), _number_or_word)
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _is_shrinkage(value: Any) -> bool:
+    return 0 <= float(value) < 1 if isinstance(value, Real) else str(value) == "cv"
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_any(value: Any) -> bool:
+    """For values that can only be checked against the data."""
+    return True
+
+
+def _number_or_word(text: str) -> int | float | str:
+    try:
+        return int(text) if text.lstrip("-").isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+FLAG = Kind("True or False", lambda x: isinstance(x, int) and x in (0, 1), parse=bool)
+SWITCH = Kind(FLAG.expected, FLAG.accepts, parse=bool)  # on the command line it has a --no- form
+NAME = Kind("a name", _is_text, "NAME")
+ADDRESS = Kind("an address", _is_text, "ADDRESS")
+FOLDER = Kind("a path", lambda x: isinstance(x, os.PathLike), "FOLDER", Path)
+IMAGE = Kind("a path or a nibabel image", _is_any, "FILE", Path)
+FORMULA = Kind("text or a list of columns", lambda x: isinstance(x, str | list | tuple), "TERMS")
+LABELS = Kind("a column or a label for each row", _is_any, "COLUMN")
+CELLS = Kind("a value or a list", _is_any, "CELL,...", lambda texts: ",".join(texts).split(","))
+LENGTHS = Kind("a number, one for each subject, or a column", _is_any, "N|COLUMN", _number_or_word)
+SHRINKAGE = Kind(
+    "'cv' or a fraction from 0 to below 1", _is_shrinkage, "FRACTION|cv", _number_or_word
+)
+CORES = Kind(
+    "a number of cores, or -1 for all", lambda x: _is_whole(x) and x != 0, "N", _number_or_word
+)

@@ -1,0 +1,237 @@
+"""Every option, defined once with its default, its check and its help.
+
+A function or a command names the stages whose options it takes. Its signature, its docstring and
+its `--help` are made from this table. The module imports no NumPy, so that `--help` is quick.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Flag, auto
+from functools import cache
+from inspect import Parameter, cleandoc, signature
+from pathlib import Path
+from textwrap import fill
+from typing import Any, TypeVar
+
+from capreg import kinds
+from capreg.errors import InputError
+from capreg.kinds import Kind, choice, whole
+from capreg.messages import listing, nearest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+MIN_PERMUTATIONS = 19  # the fewest that can give p = 0.05
+
+
+class Stage(Flag):
+    """The parts of an analysis. Each option belongs to one."""
+
+    READING = auto()
+    KEYS = auto()
+    VALUES = auto()
+    SAMPLE = auto()
+    TERMS = auto()
+    MODEL = auto()
+    SCREENING = auto()
+    RANK = auto()
+    SEARCH = auto()
+    INFERENCE = auto()
+    RUNNING = auto()
+    FOLDER = auto()
+    OUTPUT = auto()
+
+    JOIN = KEYS | VALUES
+    REPLICATE = JOIN | SAMPLE | TERMS
+    STUDY = REPLICATE | MODEL | SCREENING
+    FIT = STUDY | RANK | SEARCH | INFERENCE | RUNNING
+    READ = READING | KEYS | RUNNING
+
+
+@dataclass(frozen=True)
+class Option:
+    """What is known of one option."""
+
+    stage: Stage
+    default: Any
+    kind: Kind
+    help: str
+
+
+def _option(stage: Stage, default: Any, kind: Kind, help: str) -> Any:
+    return field(default=default, metadata={"option": Option(stage, default, kind, help)})
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The checked options of a run. Make them with `Options.of`."""
+
+    mask: Any = _option(Stage.READING, None, kinds.IMAGE,
+        "For 4D NIfTI files: a 3D image on the same grid that marks the voxels to use.")
+    time_axis: Any = _option(Stage.READING, None, choice("rows", "columns"),
+        "Where time runs in each file. It is needed only if the files leave that open.")
+    n_samples: Any = _option(Stage.READING, None, kinds.LENGTHS,
+        "For matrices: the number of time points behind each file's matrix, or the table column "
+        "that holds it. Without it, subjects weigh the same.")
+    fisher_z: bool | None = _option(Stage.READING, None, kinds.SWITCH,
+        "For matrices: whether they hold Fisher z values. If it is unset, matrices that look so "
+        "are refused.")
+    variable: str | None = _option(Stage.READING, None, kinds.NAME,
+        "The array to use from .mat or .npz files that hold several.")
+    subject_axis: str | None = _option(Stage.READING, None, choice("first", "last"),
+        "Where subjects lie in one stack of series. The default is first in NumPy files and last "
+        "in MATLAB files.")
+
+    id_column: str | None = _option(Stage.KEYS, None, kinds.NAME,
+        "The column of subject ids. The default is the one that matches the files.")
+    visit_column: str | None = _option(Stage.KEYS, None, kinds.NAME,
+        "The column of visits, or a BIDS entity such as task, where it cannot be recognised.")
+    na_values: Any = _option(Stage.VALUES, None, kinds.CELLS,
+        "Further cells that mean a missing covariate, such as -999 or unknown.")
+    cluster: Any = _option(Stage.SAMPLE, None, kinds.LABELS,
+        "The column that names groups of dependent scans, such as families. The default is the "
+        "subject, if any has several scans.")
+
+    formula: Any = _option(Stage.TERMS, None, kinds.FORMULA,
+        "The terms to test, such as 'age * sex'. The default is every column of the table.")
+    adjust: Any = _option(Stage.TERMS, None, kinds.FORMULA,
+        "The terms to control for without searching for them, such as 'site + motion'.")
+    adjust_model: str = _option(Stage.MODEL, "flexible", choice("flexible", "literal"),
+        "With flexible, continuous adjusted terms become curves, with a slope in each large level "
+        "of an adjusted factor. With literal, they are taken as written.")
+    within: bool = _option(Stage.MODEL, False, kinds.FLAG,
+        "Use only change within a subject, by giving each subject a level of its own.")
+
+    standardize: str | None = _option(Stage.SCREENING, None, choice("none", "correlation", "trace"),
+        "How to scale each matrix: not at all, to unit variance in every region, or to unit total "
+        "variance. If it is unset, the scales are kept but very unequal ones are refused.")
+    missing: str | None = _option(Stage.SCREENING, None,
+        choice("drop-subjects", "drop-regions", "error"),
+        "What to do about constant or missing regions. The default drops the regions that over 5% "
+        "of scans lack, and then the scans that are still affected.")
+    rank: int | None = _option(Stage.RANK, None, whole(1),
+        "Use only this many leading dimensions of the pooled covariance. Streamed series are "
+        "always reduced so, by default to at most 50.")
+
+    n_components: Any = _option(Stage.SEARCH, "auto", whole(1, "auto", "dfd"),
+        "How many components to find. auto keeps them while the permutation test passes at 0.05, "
+        "and always shows one. dfd is the published rule, by deviation from diagonality.")
+    max_components: int = _option(Stage.SEARCH, 5, whole(1),
+        "The most components that auto and dfd keep.")
+    method: str = _option(Stage.SEARCH, "cap", choice("cap", "common"),
+        "cap maximises the published likelihood. common is CAP-C, which chooses among the common "
+        "principal components.")
+    constraint: str = _option(Stage.SEARCH, "pooled", choice("pooled", "mean", "identity"),
+        "For the likelihood: the matrix under which a direction has unit variance.")
+    orthogonality: str = _option(Stage.SEARCH, "uncorrelated", choice("uncorrelated", "orthogonal"),
+        "Whether later components have signals that are uncorrelated with the earlier ones, or "
+        "weights that are orthogonal to theirs, as published.")
+    shrinkage: Any = _option(Stage.SEARCH, 0.0, kinds.SHRINKAGE,
+        "For the likelihood: search on matrices that are moved this fraction of the way to a "
+        "multiple of the identity. cv chooses the fraction on held-out subjects.")
+
+    n_permutations: int = _option(Stage.INFERENCE, 999, whole(MIN_PERMUTATIONS, 0),
+        "How many times a test flips the signs of the covariates. With 0, no test is run.")
+    seed: int = _option(Stage.INFERENCE, 0, whole(0),
+        "The seed of the random sign flips, folds and bootstrap draws.")
+    n_jobs: int | None = _option(Stage.RUNNING, None, kinds.CORES,
+        "The number of cores to use. The default is all of them, and no result depends on it.")
+    progress: bool | None = _option(Stage.RUNNING, None, kinds.SWITCH,
+        "Whether to show progress bars. The default is to show them in a terminal or notebook.")
+
+    out: Path | None = _option(Stage.FOLDER, None, kinds.FOLDER,
+        "A new or empty folder for the results.")
+    overwrite: bool = _option(Stage.FOLDER, False, kinds.FLAG,
+        "Replace an earlier result. Other files are kept.")
+    scheduler: str | None = _option(Stage.FOLDER, None, kinds.ADDRESS,
+        "Run on the workers of a Dask scheduler.")
+    atlas: Any = _option(Stage.OUTPUT, None, kinds.IMAGE,
+        "For brain maps: a table of the regions' x, y and z, or a NIfTI atlas.")
+    report: bool = _option(Stage.OUTPUT, True, kinds.SWITCH,
+        "Write report.html.")
+    compare: bool = _option(Stage.OUTPUT, False, kinds.FLAG,
+        "Add what PCA, common PCA and edgewise regression find.")
+    # fmt: on
+
+    @classmethod
+    def of(cls, stages: Stage, given: Mapping[str, Any]) -> "Options":
+        """Check the options given to something that takes these stages. None means the default."""
+        return DEFAULTS.changed(stages, given)
+
+    def changed(self, stages: Stage, given: Mapping[str, Any]) -> "Options":
+        """These options with some replaced, and checked again."""
+        require_known(stages, given)
+        checked = {}
+        for name, value in given.items():
+            option = OPTIONS[name]
+            checked[name] = option.default if value is None else option.kind.check(name, value)
+        options = replace(self, **checked)
+        if Stage.SEARCH in stages:
+            options._refuse_conflicts()
+        return options
+
+    def only(self, stages: Stage) -> dict[str, Any]:
+        """The values of these stages' options, by name."""
+        return {name: getattr(self, name) for name in options_of(stages)}
+
+    def _refuse_conflicts(self) -> None:
+        if self.n_components == "auto" and not self.n_permutations:
+            raise InputError(
+                "Choosing the number of components needs the permutation test. Set n_components "
+                "(--n-components), or allow some permutations."
+            )
+        if self.constraint != "pooled" and (self.adjust or self.within):
+            raise InputError(
+                f"adjust and within need the pooled constraint, not {self.constraint!r}. Leave "
+                "constraint at its default, or move the adjusted terms into the formula."
+            )
+        if self.method == "common" and self.shrinkage:
+            raise InputError(
+                'shrinkage does not apply to method="common": it moves no eigenvector, and '
+                "singular matrices are shrunk without it. Leave it out, or use rank."
+            )
+
+
+OPTIONS: dict[str, Option] = {x.name: x.metadata["option"] for x in fields(Options)}
+DEFAULTS = Options()
+
+
+@cache
+def options_of(stages: Stage) -> dict[str, Option]:
+    """The options of these stages, by name."""
+    return {name: option for name, option in OPTIONS.items() if option.stage in stages}
+
+
+def require_known(stages: Stage, names: Iterable[str]) -> None:
+    """Refuse a name that is not an option of these stages."""
+    known = options_of(stages)
+    for name in names:
+        if name not in known:
+            close = nearest(name, known)
+            advice = f"Did you mean {close}?" if close else f"There are {listing(known, 40)}."
+            raise InputError(f"There is no option {name} here. {advice}")
+
+
+def takes(stages: Stage) -> Callable[[Function], Function]:
+    """Spell out a public function's `**options` in its signature and its docstring."""
+
+    def spell_out(function: Function) -> Function:
+        *own, _ = signature(function).parameters.values()
+        added = [name for name in options_of(stages) if name not in {x.name for x in own}]
+        keywords = [Parameter(x, Parameter.KEYWORD_ONLY, default=OPTIONS[x].default) for x in added]
+        vars(function)["__signature__"] = signature(function).replace(parameters=own + keywords)
+        function.__doc__ = cleandoc(function.__doc__ or "").replace("**options", entries(added))
+        return function
+
+    return spell_out
+
+
+def entries(names: list[str]) -> str:
+    """The options as the Parameters of a docstring list them."""
+    lines = []
+    for name in names:
+        option = OPTIONS[name]
+        default = "optional" if option.default is None else f"default {option.default!r}"
+        lines.append(f"{name} : {option.kind.expected}, {default}")
+        lines.append(fill(option.help, 96, initial_indent="    ", subsequent_indent="    "))
+    return "\n".join(lines)

@@ -1,0 +1,159 @@
+"""Work out from their paths whose scans the files are, and which are runs of one scan."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from capreg.errors import InputError
+from capreg.messages import listing
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+_EDGE = r"(?<![A-Za-z0-9])"
+_ENTITY = re.compile(_EDGE + r"([a-z]+)-([A-Za-z0-9]+)")
+_EXTENSION = re.compile(r"(\.(ptseries|pconn|dtseries))?\.\w*[A-Za-z]\w*(\.gz)?$")
+_RUN = re.compile(
+    _EDGE + r"(?:(?:run|rest|scan)[-_]?(\d+)(?:_(?:LR|RL|AP|PA))?|dir-[A-Z]+)(?![A-Za-z0-9])",
+    re.IGNORECASE,
+)
+_VISIT = re.compile(_EDGE + r"(?:ses-[A-Za-z0-9]+|(?:ses|session|visit)[-_]?\d+)", re.IGNORECASE)
+_NOT_SERIES = re.compile(r"confounds|_(motion|outliers|design|coverage|events)\.tsv$|\.json$|^\.")
+_FSL = re.compile(r"dr_stage1_subject(\d{5})\.txt")
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whose scan a file is. `alias` is the longer name that `subject` was cut from."""
+
+    subject: str | None
+    visit: str | None = None
+    alias: str | None = None
+
+
+def expand(patterns: Paths) -> list[Path]:
+    """The files that paths, folders and patterns name, each once and in natural order."""
+    found: dict[str, Path] = {}
+    for pattern in [patterns] if isinstance(patterns, str | os.PathLike) else patterns:
+        if not isinstance(pattern, str | os.PathLike):
+            raise InputError("Expected paths. For arrays, use Cohort.from_series.")
+        path = Path(pattern).expanduser()
+        if path.is_dir():
+            matches = list(path.iterdir())
+        elif os.path.lexists(path):
+            matches = [path]
+        else:
+            matches = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        files = [match for match in matches if not match.is_dir()]
+        if not files:
+            raise InputError(f"No file matches {str(pattern)!r} (working folder: {Path.cwd()}).")
+        found.update({os.path.abspath(file): file for file in files})  # noqa: PTH100
+    if not found:
+        raise InputError("No files were given.")
+    return [found[key] for key in sorted(found, key=_natural)]
+
+
+def _natural(text: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
+
+
+def is_series_file(path: Path) -> bool:
+    """False for the confounds, sidecars and hidden files that a pattern catches by accident."""
+    return not _NOT_SERIES.search(path.name)
+
+
+def identify(paths: Sequence[Path], visit_entity: str | None = None) -> list[Identity]:
+    """Each file's subject and visit. Files with equal identities are runs of one scan."""
+    numbers = [_FSL.fullmatch(path.name) for path in paths]
+    if all(numbers) and len({path.parent for path in paths}) == 1:
+        if [int(match[1]) for match in numbers if match] != list(range(len(paths))):
+            raise InputError(
+                "FSL's dr_stage1 files are numbered by position, so they are paired with the "
+                "table's rows in order. Give all the files of one analysis, from subject00000 on."
+            )
+        return [Identity(None)] * len(paths)
+    full = [Path(os.path.abspath(path)).as_posix() for path in paths]  # noqa: PTH100
+    entities = [dict(_ENTITY.findall(name)) for name in full]
+    root = len(full[0][: _shared(full)].rpartition("/")[0]) + 1
+    names = [name[root:] for name in full]
+    is_bids = all("sub" in found for found in entities) and not _is_cut_short(names, entities)
+    if is_bids:
+        key = visit_entity if any(visit_entity in found for found in entities) else "ses"
+        identities = [
+            Identity(f"sub-{found['sub']}", f"{key}-{found[key]}" if key in found else None)
+            for found in entities
+        ]
+    else:
+        identities = _identify_by_difference(names)
+    if len({identity.visit for identity in identities}) == 1 and not is_bids:
+        identities = [Identity(one.subject, None, one.alias) for one in identities]
+    _refuse_mixed_scans(paths, names, identities)
+    return identities
+
+
+def _is_cut_short(names: list[str], entities: list[dict[str, str]]) -> bool:
+    """Whether ids go on past what BIDS allows, as in sub-NYU_01 and sub-NYU_02."""
+    longer = {match[0] for name in names if (match := re.search(r"sub-[^\W_]+[-_]\d+", name))}
+    return len(longer) == len(names) > len({found["sub"] for found in entities}) and (
+        min(len(re.split("[-_]", name)[-1]) for name in longer) > 1
+    )
+
+
+def _identify_by_difference(names: list[str]) -> list[Identity]:
+    """Take as the id whatever differs between names, once runs and visits are set aside."""
+    stems = [_EXTENSION.sub("", name) for name in names]
+    visits = [match[0] if (match := _VISIT.search(stem)) else None for stem in stems]
+    bare = [_tidy(_VISIT.sub("", _RUN.sub("", stem))) for stem in stems]
+    digits = max((len(number) for stem in stems for number in _RUN.findall(stem)), default=0)
+    if len(set(bare)) == 1 or digits > 2:  # as in scan01 or rest_50003: the number is the id
+        bare, visits = stems, [None] * len(stems)
+    words = [re.split(r"(?<=[_/. ])|(?=[_/. ])", stem) for stem in bare]
+    shortest = min(map(len, words))
+    start = end = 0
+    if len(set(bare)) > 1:
+        start = min(_shared(words), shortest - 1)
+        end = min(_shared([w[::-1] for w in words]), shortest - 1 - start)
+    ids = ["".join(parts[start : len(parts) - end]) for parts in words]
+    if len({name.partition("/")[0] for name in ids}) == len(set(ids)):
+        ids = [name.partition("/")[0] for name in ids]  # the folder alone tells them apart
+    return [Identity(*parts) for parts in zip(ids, visits, bare, strict=True)]
+
+
+def _shared(sequences: Sequence[Sequence[str]]) -> int:
+    """The length of the start that all the sequences have in common."""
+    columns = enumerate(zip(*sequences, strict=False))
+    return next((i for i, items in columns if len(set(items)) > 1), min(map(len, sequences)))
+
+
+def _tidy(name: str) -> str:
+    return re.sub(r"[-_/]{2,}", lambda gap: "/" if "/" in gap[0] else "_", name).strip("-_/")
+
+
+def _refuse_mixed_scans(
+    paths: Sequence[Path], names: list[str], identities: list[Identity]
+) -> None:
+    kinds: dict[Identity, dict[tuple[str, int], Path]] = defaultdict(dict)
+    for path, name, identity in zip(paths, names, identities, strict=True):
+        # A file without the run number that the others have is their concatenation.
+        rest, n_marks = _RUN.subn("", name)
+        kinds[identity].setdefault((_tidy(rest).replace("_.", "."), n_marks), path)
+    mixed = [list(files.values()) for files in kinds.values() if len(files) > 1]
+    if mixed:
+        raise InputError(
+            f"{listing(mixed[0], 4, ' and ')} belong to one subject but are not runs of one scan, "
+            f"so they cannot be pooled ({len(mixed):,} such cases). Narrow the pattern to one kind "
+            "of file. To compare BIDS tasks, set visit_column to task (--visit-column task)."
+        )
+
+
+def without(patterns: Paths, table: Any) -> list[Path]:
+    """The files that patterns name, other than the covariate table, which one may catch."""
+    files = expand(patterns)
+    if not isinstance(table, str | os.PathLike):
+        return files
+    skipped = Path(table).expanduser().resolve()
+    return [file for file in files if file.name != skipped.name or file.resolve() != skipped]

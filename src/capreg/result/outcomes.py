@@ -1,0 +1,158 @@
+"""What the comparison methods find in a study, as labelled tables."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from capreg.analysis.posing import describe_axes, regressors_of, units_of
+from capreg.errors import InputError
+from capreg.inference.family import Family, Measure, log_bias
+from capreg.inference.permutation import MIN_UNITS
+from capreg.kinds import choice
+from capreg.messages import count, listing
+from capreg.options import Options
+from capreg.parallel import Workers, one_blas_thread
+from capreg.result.tables import effects_table
+from capreg.solver import flury
+from capreg.solver.gamma import floored
+from capreg.solver.span import Span
+from capreg.solver.stack import Stack
+from capreg.study.study import Study
+
+NO_EDGES = (
+    "Edgewise regression needs each subject's full matrix, which streamed series never form. "
+    "Average them within regions first."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Baseline:
+    """One regression for each of many outcomes.
+
+    `effects` has a row for each outcome and term, the contrasts of an interaction included.
+    `p_value` is uncorrected, and `p_fwe` is corrected over all rows.
+    """
+
+    method: str
+    study: Study
+    effects: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def terms(self) -> list[str]:
+        return list(self.effects["term"].unique())
+
+    def __repr__(self) -> str:
+        n_outcomes = len(self.effects) // len(self.terms)
+        return f"<{self.method}: {count(n_outcomes, 'regression')} on {listing(self.terms)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ComponentResult(Baseline):
+    """Components found without the covariates, from the largest variance down."""
+
+    directions: pd.DataFrame  # regions × components, orthonormal
+    scores: pd.DataFrame  # subjects × components: log γ'S_iγ
+    explained: pd.Series  # each component's share of the pooled variance
+
+    @classmethod
+    @one_blas_thread()
+    def of(cls, study: Study, options: Options, *, is_common: bool) -> Self:
+        """For the common principal components, or else for those of the pooled covariance."""
+        family, terms, notes = _family(study, options)
+        raw = Stack(study.covariances, workers=Workers.of(options))
+        pooled = raw.combine(family.regressors.weights)
+        if is_common:
+            method, prefix = "Common PCA", "CPC"
+            span = Span.of(pooled, study.precision, options.rank or flury.MAX_RANK)
+            axes = flury.common_axes(raw, family.regressors.weights, pooled, span)
+        else:
+            method, prefix = "PCA", "PC"
+            span = Span.of(pooled, study.precision, options.rank)
+            axes = flury.principal_axes(pooled, span)
+        if span.rank < len(pooled):
+            notes.append(
+                f"{method} used the leading {span.rank} of {len(pooled)} dimensions, which hold "
+                f"{span.variance_kept:.1%} of the variance."
+            )
+        variances = floored(raw.variances(axes.directions))
+        names = pd.Index([f"{prefix}{j + 1}" for j in range(span.rank)], name="component")
+        bias = log_bias(study.n_samples, study.standardize in ("correlation", "trace"))
+        estimates, corrected = family.of_components(variances, bias)
+        effects = effects_table(estimates, terms, list(names))
+        effects.insert(list(effects).index("p_value") + 1, "p_fwe", corrected.ravel())
+        explained = (
+            variances @ family.regressors.weights / (study.space.totals @ family.regressors.weights)
+        )
+        directions, _ = study.space.expand(axes.directions, axes.directions)
+        return cls(
+            method,
+            study,
+            effects,
+            notes + describe_axes(axes),
+            pd.DataFrame(directions.T, study.regions, names),
+            pd.DataFrame(np.log(variances).T, study.subjects, names),
+            pd.Series(explained, names, name="explained"),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdgeResult(Baseline):
+    """Every pair of regions. `p_fdr` is Benjamini and Hochberg's, over the edges of one term."""
+
+    measure: Measure
+
+    @classmethod
+    @one_blas_thread()
+    def of(cls, study: Study, options: Options, measure: Measure) -> Self:
+        from scipy.stats import false_discovery_control  # slow to import
+
+        if not study.space.has_edges:
+            raise InputError(NO_EDGES)
+        if len(study.regions) < 2:
+            raise InputError("An edge needs two regions, but this study has only one.")
+        family, terms, notes = _family(study, options)
+        estimates, corrected = family.of_edges(study.covariances, measure, Workers.of(options))
+        discovery = estimates.p_value.copy()
+        for column in discovery.T:
+            tested = ~np.isnan(column)
+            column[tested] = false_discovery_control(column[tested])
+        if n_constant := int(np.isnan(estimates.estimate).all(axis=1).sum()):
+            notes.append(f"Could not test {count(n_constant, 'edge')}, as when one never varies.")
+        first, second = np.repeat(np.triu_indices(len(study.regions), 1), len(terms), axis=1)
+        labels = {
+            "region_1": study.regions[first],
+            "region_2": study.regions[second],
+            "term": np.tile(terms, len(corrected)),
+        }
+        arrays = estimates._asdict() | {"p_fdr": discovery, "p_fwe": corrected}
+        effects = pd.DataFrame(labels | {name: array.ravel() for name, array in arrays.items()})
+        return cls("Edgewise", study, effects, notes, measure)
+
+    def matrix(self, term: str | None = None, column: str = "estimate") -> pd.DataFrame:
+        """One column of `effects` as regions × regions, for a term (by default the first)."""
+        term = choice(*self.terms).check("term", term or self.terms[0])
+        choice(*self.effects.loc[:, "estimate":]).check("column", column)
+        regions = self.study.regions
+        values = self.effects.loc[self.effects["term"] == term, column]
+        matrix = np.full((len(regions), len(regions)), np.nan)
+        upper = np.triu_indices(len(regions), 1)
+        matrix[upper] = matrix.T[upper] = values
+        return pd.DataFrame(matrix, regions, regions)
+
+
+def _family(study: Study, options: Options) -> tuple[Family, list[str], list[str]]:
+    """The tests of a study, the names of their contrasts, and a note if none is corrected."""
+    design, units, notes = study.design, units_of(study), []
+    n_permutations = options.n_permutations
+    if n_permutations and units.count < MIN_UNITS:
+        n_permutations = 0
+        notes.append(
+            f"There is no family-wise correction: it flips the signs of whole subjects or "
+            f"clusters, and needs at least {MIN_UNITS} where this study has {units.count}."
+        )
+    contrasts = np.vstack([np.eye(len(design.terms)), *design.contrasts.values()])
+    family = Family(regressors_of(study), units, contrasts, n_permutations, options.seed)
+    return family, [*design.terms, *design.contrasts], notes

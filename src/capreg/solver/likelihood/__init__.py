@@ -1,0 +1,1 @@
+"""The published estimator, which maximises the likelihood over all directions."""

@@ -1,0 +1,1 @@
+"""Series that are too wide for matrices, and stay in their files."""

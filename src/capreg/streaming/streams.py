@@ -1,0 +1,128 @@
+"""Open series that stay in their files, one observation at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from capreg.arrays import Floats, Ints
+from capreg.cohort.assembly import Layout
+from capreg.cohort.regions import Labels, RegionOrder
+from capreg.errors import InputError
+from capreg.files.formats import Parser
+from capreg.files.geometry import Geometry
+from capreg.files.images import Images
+from capreg.files.scan import Scan
+from capreg.memory import fits
+from capreg.messages import Problems, complain, listing
+from capreg.parallel import Workers
+
+WIDEST = 2000  # regions; series with more are streamed
+_STACKS = 2.1  # a cohort's matrices, and the copy that standardising or dropping a subject makes
+_BATCH = 8
+
+
+def is_too_wide(n: int, p: int) -> bool:
+    """Whether the series of n observations are to be streamed."""
+    return p > WIDEST or not fits(8 * n * p * p * _STACKS)
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """Opens series in any format but images, with the regions of the usual scan in its order."""
+
+    parser: Parser
+    layout: Layout
+    labels: Labels | None
+    width: int
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """None where a table of the regions serves better than a map."""
+        return Geometry(self.width) if self.width > WIDEST and not self.labels else None
+
+    def inspect(self, run: Path | Scan) -> tuple[int, np.dtype[Any]]:
+        """A run's length and type."""
+        series = self.load(run)
+        return len(series), series.dtype
+
+    def load(self, run: Path | Scan, dtype: object = None) -> Floats:
+        """(T, p) series. A .npy file is mapped, not read."""
+        scan, *others = [run] if isinstance(run, Scan) else self.parser(run)
+        if others:
+            raise InputError(f"{run} holds many scans, among files that hold one.")
+        values, labels = self.layout.orient(scan)
+        try:
+            places = RegionOrder([(self.labels, self.width)]).place(labels, values.shape[1])
+        except InputError as error:
+            raise InputError(
+                f"Most scans have the same {self.width:,} regions, but {scan.name} has {error}."
+            ) from None
+        if places is None:
+            return values
+        series = np.zeros((len(values), self.width), values.dtype)
+        series[:, places[places < self.width]] = values[:, places < self.width]
+        return series
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """What a worker needs to open any observation.
+
+    A run is a file, or a scan from a file that holds many and so has been opened already.
+    """
+
+    opener: Images | Arrays
+    runs: Sequence[Sequence[Path | Scan]]
+    dtype: np.dtype[Any]  # of the arithmetic
+    lengths: Floats  # (n,) the time points of each observation, censored or not
+
+    def open(self, observation: int) -> list[tuple[str, Floats]]:
+        """The name and the (T, p) series of each run."""
+        runs: Sequence[Any] = self.runs[observation]
+        return [(_name(run), self.opener.load(run, self.dtype)) for run in runs]
+
+
+def open_stream(
+    opener: Images | Arrays,
+    runs: Sequence[Path | Scan],
+    owners: Sequence[int],
+    workers: Workers,
+    problems: Problems,
+) -> tuple[Stream, Ints]:
+    """Check every run. Return the stream, and the owners that are in it."""
+    batches = [range(len(runs))[i : i + _BATCH] for i in range(0, len(runs), _BATCH)]
+    found = workers.map(_inspect, batches, opener, runs, label="Opening")
+    grouped: dict[int, list[Path | Scan]] = {}
+    lengths, failures, dtypes = np.zeros(max(owners) + 1), [], set()
+    for run, owner, header in zip(runs, owners, [x for part in found for x in part], strict=True):
+        if isinstance(header, InputError):
+            failures.append(str(header))
+        elif header[0] < 2:
+            failures.append(f"{_name(run)} has fewer than two time points.")
+        else:
+            grouped.setdefault(owner, []).append(run)
+            lengths[owner] += header[0]
+            dtypes.add(header[1])
+    if failures:
+        complain(problems if grouped else None, listing(failures, 5, "\n"))
+    # Single precision is twice as fast, and loses nothing that such files hold.
+    dtype = np.dtype(np.float32 if all(x.itemsize <= 4 for x in dtypes) else np.float64)
+    kept = np.array(list(grouped))
+    return Stream(opener, list(grouped.values()), dtype, lengths[kept]), kept
+
+
+def _inspect(indices: range, opener: Images | Arrays, runs: Sequence[Any]) -> list[Any]:
+    headers: list[Any] = []
+    for index in indices:
+        try:
+            headers.append(opener.inspect(runs[index]))
+        except InputError as error:
+            headers.append(error)
+    return headers
+
+
+def _name(run: Path | Scan) -> str:
+    return run.name if isinstance(run, Scan) else str(run)

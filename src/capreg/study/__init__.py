@@ -1,0 +1,1 @@
+"""A cohort joined to its table, and screened."""
