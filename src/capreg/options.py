@@ -76,6 +76,12 @@ class Options:
     fisher_z: bool | None = _option(Stage.READING, None, kinds.SWITCH,
         "For matrices: whether they hold Fisher z values. If it is unset, matrices that look so "
         "are refused.")
+    triangle: str | None = _option(Stage.READING, None, choice("lower", "upper"),
+        "For matrices that are stored as vectors: the triangle that they list, row by row. It is "
+        "needed only if both orders give valid matrices.")
+    select: Any = _option(Stage.READING, None, kinds.CELLS,
+        "Keep only the files whose names have these BIDS entities, such as atlas-Gordon and "
+        "task-rest. It chooses among the outputs in a pipeline's folder.")
     variable: str | None = _option(Stage.READING, None, kinds.NAME,
         "The array to use from .mat or .npz files that hold several.")
     subject_axis: str | None = _option(Stage.READING, None, choice("first", "last"),
