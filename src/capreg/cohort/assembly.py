@@ -20,6 +20,8 @@ from capreg.memory import require_matrices
 from capreg.messages import Problems, complain, count, listing
 from capreg.parallel import Workers
 
+RunLengths = tuple[tuple[int, ...], ...]
+
 SAMPLE_SIZE = 12
 _BATCH_ENTRIES = 2**19
 _ROOM_TO_FIT = 1.5  # stacks' worth of memory: this one, and the least that a fit adds
@@ -60,10 +62,15 @@ class Assembled:
     regions: Labels | None
     precision: float
     notes: tuple[str, ...]
+    order: RegionOrder
+    members: list[list[int]]  # the scans that were pooled in each observation
+    run_lengths: RunLengths | None
 
 
 @dataclass(frozen=True)
-class _Run:
+class Run:
+    """One run's covariance, or one stored matrix."""
+
     name: str
     matrix: Floats
     labels: Labels | None
@@ -87,7 +94,7 @@ def assemble(
     order = RegionOrder(
         [(labels, values.shape[1]) for values, labels in map(layout.orient, sample)]
     )
-    pool = _Pool(max(owners) + 1, order.width)
+    pool = Pool(max(owners) + 1, order.width)
     failures: list[str] = []
     odd: dict[str, list[str]] = defaultdict(list)
 
@@ -95,7 +102,7 @@ def assemble(
     size = max(1, min(8, _BATCH_ENTRIES // order.width**2))
     batches = [range(len(owners))[i : i + size] for i in range(0, len(owners), size)]
     runs = chain.from_iterable(workers.map(_reduce_all, batches, load, layout, label="Reading"))
-    for run, owner in zip(runs, owners, strict=True):
+    for index, (run, owner) in enumerate(zip(runs, owners, strict=True)):
         if isinstance(run, InputError):
             failures.append(str(run))
             continue
@@ -105,6 +112,7 @@ def assemble(
             odd[str(error)].append(run.name)
             continue
         pool.add(owner, run, places, order.size)
+        pool.members[owner].append(index)
 
     if odd:
         found = "; ".join(f"{what} in {listing(names, 5)}" for what, names in odd.items())
@@ -115,13 +123,13 @@ def assemble(
         )
     if failures:
         complain(problems if pool.n_runs.any() else None, listing(failures, 20, "\n"))
-    return pool.finish(tuple(order.labels) or None, layout, fisher_z, workers, problems)
+    return pool.finish(order, layout, fisher_z, workers, problems)
 
 
 def _reduce_all(
     indices: range, load: Callable[[int], Scan], layout: Layout
-) -> list[_Run | InputError]:
-    runs: list[_Run | InputError] = []
+) -> list[Run | InputError]:
+    runs: list[Run | InputError] = []
     for index in indices:
         try:
             runs.append(_reduce(load(index), layout))
@@ -130,18 +138,18 @@ def _reduce_all(
     return runs
 
 
-def _reduce(scan: Scan, layout: Layout) -> _Run:
+def _reduce(scan: Scan, layout: Layout) -> Run:
     values, labels = layout.orient(scan)
     if layout.time_axis is None:
         if values.shape[0] != values.shape[1]:
             rows, columns = values.shape
             raise InputError(f"{scan.name} is {rows} × {columns}, among square matrices.")
-        return _Run(scan.name, _in_column_order(scan), labels, scan.n_samples)
+        return Run(scan.name, _in_column_order(scan), labels, scan.n_samples)
     if not layout.is_forced and len(values) > 4 and is_matrix(values):
         raise InputError(f"{scan.name} is a matrix, among series. Narrow the pattern to one kind.")
     require_matrices(1, values.shape[1])
     matrix, length = covariance(values, scan.name)
-    return _Run(scan.name, matrix, labels, length, len(values) - length)
+    return Run(scan.name, matrix, labels, length, len(values) - length)
 
 
 def _in_column_order(scan: Scan) -> Floats:
@@ -151,7 +159,7 @@ def _in_column_order(scan: Scan) -> Floats:
     return scan.values
 
 
-class _Pool:
+class Pool:
     """Running means of each observation's runs, weighted by their lengths."""
 
     def __init__(self, n: int, p: int) -> None:
@@ -160,11 +168,13 @@ class _Pool:
         self.weights = np.zeros(n)
         self.n_runs = np.zeros(n, int)
         self.names = [""] * n
+        self.members: list[list[int]] = [[] for _ in range(n)]
+        self.lengths: list[list[int]] = [[] for _ in range(n)]
         self.has_lengths = True
         self.censored = 0
         self.first: Floats | None = None
 
-    def add(self, owner: int, run: _Run, places: Ints | None, size: int) -> None:
+    def add(self, owner: int, run: Run, places: Ints | None, size: int) -> None:
         if (extra := size - self.matrices.shape[1]) > 0:
             require_matrices(len(self.matrices), size)
             self.matrices = np.pad(self.matrices, [(0, 0), (0, extra), (0, extra)])
@@ -185,11 +195,13 @@ class _Pool:
             mean[:] = (1 - share) * mean + share * matrix
             mean[lost] = mean[:, lost] = 0
         self.n_runs[owner] += 1
+        if run.matrix.any():
+            self.lengths[owner].append(int(weight))
         self.has_lengths &= run.length is not None
 
     def finish(
         self,
-        regions: Labels | None,
+        order: RegionOrder,
         layout: Layout,
         fisher_z: bool | None,
         workers: Workers,
@@ -215,8 +227,18 @@ class _Pool:
         if n_pooled:
             notes.append(f"Pooled the runs of {count(n_pooled, 'scan')}.")
         lengths = self.weights[kept] if self.has_lengths else None
+        run_lengths = tuple(tuple(sorted(self.lengths[i], reverse=True)) for i in kept)
         return Assembled(
-            matrices, lengths, self.n_runs[kept], kept, regions, precision, tuple(notes)
+            covariances=matrices,
+            n_samples=lengths,
+            n_runs=self.n_runs[kept],
+            kept=kept,
+            regions=tuple(order.labels) or None,
+            precision=precision,
+            notes=tuple(notes),
+            order=order,
+            members=[self.members[i] for i in kept],
+            run_lengths=run_lengths if layout.time_axis else None,
         )
 
 

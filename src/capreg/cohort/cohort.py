@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort.assembly import Layout, assemble, spread
+from capreg.cohort.assembly import Layout, RunLengths, assemble, spread
 from capreg.cohort.matrices import EXACT, check_matrices
 from capreg.cohort.measured import Measured, Space
 from capreg.cohort.screening import check_scales, require_some, screen, select
+from capreg.cohort.sources import Sources
+from capreg.cohort.subset import positions
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.files.labels import distinct
@@ -38,6 +40,8 @@ class Cohort:
     files : the files that were read.
     aliases : for each observation, the longer file name that its id was cut from.
     length_column : the table column that holds `n_samples`, if one was named.
+    run_lengths : the time points kept in each run of each observation, longest first. It is None
+        for matrices.
     """
 
     covariances: Floats
@@ -50,6 +54,10 @@ class Cohort:
     files: tuple[str, ...] = field(default=(), kw_only=True)
     aliases: tuple[str, ...] | None = field(default=None, kw_only=True)
     length_column: str | None = field(default=None, kw_only=True)
+    run_lengths: RunLengths | None = field(default=None, kw_only=True)
+    sources: Sources | None = field(default=None, kw_only=True)
+
+    __iter__ = None  # or NumPy would take a cohort for an endless nest of sequences
 
     def __post_init__(self) -> None:
         n, p = len(self), self.n_regions
@@ -67,6 +75,40 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.covariances)
+
+    def __getitem__(self, key: Any) -> Self:
+        """Choose some of the subjects.
+
+        Parameters
+        ----------
+        key : mask, ids, positions or slice
+            A mask has one True or False for each scan, in the cohort's order; a pandas Series that
+            is indexed by the ids may be in any order. Text is taken for ids, exactly as `ids`
+            spells them, and brings every visit of a subject. Whole numbers are positions from 0.
+
+        Returns
+        -------
+        Cohort
+            The chosen scans, in the order in which they were asked for.
+
+        Examples
+        --------
+        >>> cohort = Cohort.from_covariances([np.eye(2)] * 3, ids=["a", "b", "c"])
+        >>> cohort[["c", "a"]].ids, cohort[[True, True, False]].ids, cohort[1:].ids
+        (('c', 'a'), ('a', 'b'), ('b', 'c'))
+        """
+        chosen = positions(key, len(self), self.ids)
+        return replace(self, **self._fields_at(chosen))
+
+    def _fields_at(self, chosen: Ints) -> dict[str, Any]:
+        """The fields that have a value for each observation, at these positions."""
+        labels = {x: getattr(self, x) for x in ("ids", "visits", "aliases", "run_lengths")}
+        return {
+            **{name: x and tuple(x[i] for i in chosen) for name, x in labels.items()},
+            "covariances": self.covariances[chosen],
+            "n_samples": None if self.n_samples is None else self.n_samples[chosen],
+            "sources": self.sources and self.sources.take(chosen),
+        }
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.describe()}>"
@@ -141,7 +183,51 @@ class Cohort:
         usable = (np.einsum("ijj->ij", self.covariances)[:, places] > 0).all(axis=1)
         with np.errstate(invalid="ignore"):
             matrices = np.where(usable[:, None, None], directions @ aligned @ directions.T, 0)
-        return replace(self, covariances=matrices, regions=None)
+        return replace(self, covariances=matrices, regions=None, sources=None)
+
+    def cut(self, observations: Ints, n_runs: int, length: int) -> Self | None:
+        """Shorten some scans, so that they can be compared at one length.
+
+        Parameters
+        ----------
+        observations : array of int
+            The positions of the scans to shorten. The others stay as they are.
+        n_runs : int
+            Each of those scans keeps only this many of its longest runs.
+        length : int
+            Each run keeps only this many of its first uncensored time points.
+
+        Returns
+        -------
+        Cohort or None
+            The same subjects and regions in the same order, or None if the series are not at
+            hand. Files are read again. `from_series` holds on to its series only where the runs
+            differ in number or length.
+        """
+        if n_runs < 1 or length < 2:
+            raise InputError("A scan must keep at least one run of two time points.")
+        if self.run_lengths is None or self.n_samples is None:
+            return None
+        run_lengths, n_samples = list(self.run_lengths), self.n_samples.copy()
+        for i in observations:
+            run_lengths[i] = tuple(min(x, int(length)) for x in run_lengths[i][:n_runs])
+            n_samples[i] = sum(run_lengths[i]) or n_samples[i]
+        changes = self._cut_fields({int(i): run_lengths[i] for i in observations})
+        if changes is None:
+            return None
+        return replace(self, n_samples=n_samples, run_lengths=tuple(run_lengths), **changes)
+
+    def _cut_fields(self, wanted: dict[int, tuple[int, ...]]) -> dict[str, Any] | None:
+        """The fields that hold the data, once these observations' runs have these lengths."""
+        wanted = {i: x for i, x in wanted.items() if self.run_lengths and x != self.run_lengths[i]}
+        if not wanted:
+            return {}
+        if self.sources is None:
+            return None
+        require_matrices(len(self), self.n_regions)
+        covariances = self.covariances.copy()
+        covariances[list(wanted)] = self.sources.cut(wanted)
+        return {"covariances": covariances}
 
     def describe(self) -> str:
         """The numbers of subjects and regions, and the range of scan lengths."""
@@ -195,7 +281,19 @@ class Cohort:
             raise InputError("These are square and symmetric. Use Cohort.from_covariances.")
         stack = assemble(scans.__getitem__, owners, sample, layout, workers=SERIAL)
         labels = stack.regions if regions is None else distinct(regions)
-        return cls(stack.covariances, stack.n_samples, ids, visits, labels, EXACT, stack.notes)
+        runs = [[scans[i] for i in members] for members in stack.members]
+        is_uneven = len(set(stack.run_lengths or ())) > 1
+        is_uneven |= len({x for lengths in stack.run_lengths or () for x in lengths}) > 1
+        return cls(
+            stack.covariances,
+            stack.n_samples,
+            ids,
+            visits,
+            labels,
+            notes=stack.notes,
+            run_lengths=stack.run_lengths,
+            sources=Sources(runs, layout, stack.order) if is_uneven else None,
+        )
 
     @classmethod
     def from_covariances(

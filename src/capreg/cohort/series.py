@@ -1,5 +1,7 @@
 """Reduce one run's series to its covariance."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from capreg.arrays import Floats
@@ -38,6 +40,13 @@ def censor(series: Floats, name: str) -> Floats:
     if (spoilt := np.isnan(series).any(axis=1)).any():
         series = series[~spoilt]
     return series if len(series) > 1 else np.zeros((1, series.shape[1]), series.dtype)
+
+
+def shorten(runs: Sequence[tuple[str, Floats]], n_runs: int, length: int) -> dict[int, Floats]:
+    """The first `length` kept time points of the `n_runs` longest named runs, by their places."""
+    kept = {i: censor(series, name) for i, (name, series) in enumerate(runs)}
+    live = [i for i, series in kept.items() if (series != series[0]).any()]
+    return {i: kept[i][:length] for i in sorted(live, key=lambda i: -len(kept[i]))[:n_runs]}
 
 
 def require_finite(squares: Floats, name: str) -> None:

@@ -19,6 +19,13 @@ class Parser:
     id_column: str | None = None
     visit_column: str | None = None
 
+    def one(self, source: Path | Scan) -> Scan:
+        """The only scan in a file, or a scan that has been read already."""
+        scan, *others = [source] if isinstance(source, Scan) else self(source)
+        if others:
+            raise InputError(f"{source} holds many scans, among files that hold one.")
+        return scan
+
     def __call__(self, path: Path) -> list[Scan]:
         """The scans in a file: usually one, or a whole cohort's."""
         name = path.name.lower()

@@ -10,6 +10,7 @@ import numpy as np
 from capreg.cohort.assembly import SAMPLE_SIZE, Layout, assemble, spread
 from capreg.cohort.cohort import Cohort, scan_lengths
 from capreg.cohort.regions import RegionOrder
+from capreg.cohort.sources import Sources
 from capreg.errors import InputError
 from capreg.files.formats import Parser
 from capreg.files.images import Images, is_dense, is_volume, read_grayordinates, read_mask
@@ -102,6 +103,7 @@ def read_cohort(files: Paths, options: Options, problems: Problems = None) -> Co
             np.empty((len(kept), 0, 0)),
             stream.lengths,
             regions=opener.labels,
+            run_lengths=stream.run_lengths,
             stream=stream,
             workers=workers,
             **_labels([by_owner[owner] for owner in kept.tolist()], paths, notes),
@@ -120,14 +122,24 @@ def read_cohort(files: Paths, options: Options, problems: Problems = None) -> Co
     lengths = None if column else scan_lengths(n_samples, len(stack.kept), who["ids"])
     if lengths is not None and np.ndim(n_samples) == 0 and not isinstance(n_samples, Mapping):
         lengths *= stack.n_runs
+    members = [[_lasting(source.runs[i]) for i in indices] for indices in stack.members]
     return Cohort(
         stack.covariances,
         stack.n_samples if n_samples is None else lengths,
         regions=stack.regions,
         precision=stack.precision,
         length_column=column,
+        run_lengths=stack.run_lengths,
+        sources=Sources(members, layout, stack.order, parser, workers)
+        if layout.time_axis
+        else None,
         **who,
     )
+
+
+def _lasting(run: Path | Scan) -> Path | Scan:
+    """A run as it can be found after the working folder has changed."""
+    return run if isinstance(run, Scan) else run.absolute()
 
 
 def _images(paths: list[Path], mask: Any) -> Images | None:
@@ -198,12 +210,7 @@ class _Source:
             self.sample = list(self._ready.values())
 
     def load(self, index: int) -> Scan:
-        if index in self._ready:
-            return self._ready[index]
-        scan, *others = self._parser(self._paths[index])
-        if others:
-            raise InputError(f"{self._paths[index]} holds many scans, among files that hold one.")
-        return scan
+        return self._ready.get(index) or self._parser.one(self._paths[index])
 
     def _parse_sample(self) -> dict[int, list[Scan]]:
         """Parse a few files, among them the smallest and largest, where lengths would differ."""

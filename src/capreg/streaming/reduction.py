@@ -23,6 +23,7 @@ from capreg.streaming.sweep import Reduced, Sweep
 
 _ROWS = 8192  # of a basis, handled in double precision at a time
 _MARGIN = 1.1  # over the edge of the noise
+_LEAST_RANK = 3  # a search needs spare dimensions to measure a scan's overall gain
 _SMALL_JOB = 2e7  # values in all the series
 
 
@@ -108,12 +109,12 @@ class Reduction(Space):
 
 
 def default_rank(n_free: float) -> int:
-    """One dimension for every 100 time points, from 10 to 50, but never more than one for 20.
+    """One dimension for every 100 time points, from 10 to 50, but down to one for 20, or 3.
 
     >>> [default_rank(n) for n in (100, 500, 2000, 100_000)]
     [5, 10, 20, 50]
     """
-    return int(max(1, min(np.clip(n_free // 100, 10, 50), n_free // 20)))
+    return int(max(_LEAST_RANK, min(np.clip(n_free // 100, 10, 50), n_free // 20)))
 
 
 class RangeFinder:
@@ -198,7 +199,8 @@ def _choose_rank(values: Floats, total: float, n_free: float, covered: Bools) ->
     values = values[: default_rank(n_free)]
     short, long = sorted((n_free, covered.sum()))
     level = (total - values.sum()) / max(1, short - len(values))
-    return max(1, int((values > _MARGIN * level * (1 + np.sqrt(short / long)) ** 2).sum()))
+    edge = _MARGIN * level * (1 + np.sqrt(short / long)) ** 2
+    return max(_LEAST_RANK, int((values > edge).sum()))
 
 
 def _orthonormalise(columns: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,8 @@ _NEGLIGIBLE = 0.01
 class StreamedCohort(Cohort):
     """The files of a cohort, which are streamed when it is fitted or scored.
 
-    It has no matrices: `covariances` is (n, 0, 0). `n_samples` counts censored volumes too.
+    It has no matrices: `covariances` is (n, 0, 0). `n_samples` and `run_lengths` count censored
+    volumes too, because those are not known before a pass over the files.
     """
 
     stream: Stream
@@ -44,6 +46,12 @@ class StreamedCohort(Cohort):
     @property
     def may_lose_regions(self) -> bool:
         return self.geometry is None
+
+    def _fields_at(self, chosen: Ints) -> dict[str, Any]:
+        return super()._fields_at(chosen) | {"stream": self.stream.take(chosen), "projections": {}}
+
+    def _cut_fields(self, wanted: dict[int, tuple[int, ...]]) -> dict[str, Any]:
+        return {"stream": self.stream.cut(wanted), "projections": {}}
 
     def measure(
         self, observations: Ints, names: Names, options: Options, problems: Problems = None

@@ -1,15 +1,16 @@
 """Open series that stay in their files, one observation at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort.assembly import Layout
+from capreg.cohort.assembly import Layout, RunLengths
 from capreg.cohort.regions import Labels, RegionOrder
+from capreg.cohort.series import shorten
 from capreg.errors import InputError
 from capreg.files.formats import Parser
 from capreg.files.geometry import Geometry
@@ -50,9 +51,7 @@ class Arrays:
 
     def load(self, run: Path | Scan, dtype: object = None) -> Floats:
         """(T, p) series. A .npy file is mapped, not read."""
-        scan, *others = [run] if isinstance(run, Scan) else self.parser(run)
-        if others:
-            raise InputError(f"{run} holds many scans, among files that hold one.")
+        scan = self.parser.one(run)
         values, labels = self.layout.orient(scan)
         try:
             places = RegionOrder([(self.labels, self.width)]).place(labels, values.shape[1])
@@ -77,12 +76,39 @@ class Stream:
     opener: Images | Arrays
     runs: Sequence[Sequence[Path | Scan]]
     dtype: np.dtype[Any]  # of the arithmetic
-    lengths: Floats  # (n,) the time points of each observation, censored or not
+    run_lengths: RunLengths  # the time points of each run, censored or not, longest first
+    limits: dict[int, tuple[int, int]] = field(default_factory=dict)  # of runs and of their length
+
+    @property
+    def lengths(self) -> Floats:
+        """(n,) the time points of each observation, censored or not."""
+        return np.array([sum(lengths) for lengths in self.run_lengths], float)
+
+    def take(self, observations: Ints) -> "Stream":
+        places = list(enumerate(observations.tolist()))
+        return replace(
+            self,
+            runs=[self.runs[i] for i in observations],
+            run_lengths=tuple(self.run_lengths[i] for i in observations),
+            limits={new: self.limits[old] for new, old in places if old in self.limits},
+        )
+
+    def cut(self, wanted: dict[int, tuple[int, ...]]) -> "Stream":
+        """The stream in which these observations' runs have at most these lengths."""
+        return replace(
+            self,
+            run_lengths=tuple(wanted.get(i, x) for i, x in enumerate(self.run_lengths)),
+            limits=self.limits | {i: (len(x), max(x)) for i, x in wanted.items()},
+        )
 
     def open(self, observation: int) -> list[tuple[str, Floats]]:
         """The name and the (T, p) series of each run."""
         runs: Sequence[Any] = self.runs[observation]
-        return [(_name(run), self.opener.load(run, self.dtype)) for run in runs]
+        named = [(_name(run), self.opener.load(run, self.dtype)) for run in runs]
+        if observation not in self.limits:
+            return named
+        kept = shorten(named, *self.limits[observation])
+        return [(named[place][0], series) for place, series in kept.items()] or named
 
 
 def open_stream(
@@ -96,7 +122,8 @@ def open_stream(
     batches = [range(len(runs))[i : i + _BATCH] for i in range(0, len(runs), _BATCH)]
     found = workers.map(_inspect, batches, opener, runs, label="Opening")
     grouped: dict[int, list[Path | Scan]] = {}
-    lengths, failures, dtypes = np.zeros(max(owners) + 1), [], set()
+    lengths: dict[int, list[int]] = {}
+    failures, dtypes = [], set()
     for run, owner, header in zip(runs, owners, [x for part in found for x in part], strict=True):
         if isinstance(header, InputError):
             failures.append(str(header))
@@ -104,14 +131,14 @@ def open_stream(
             failures.append(f"{_name(run)} has fewer than two time points.")
         else:
             grouped.setdefault(owner, []).append(run)
-            lengths[owner] += header[0]
+            lengths.setdefault(owner, []).append(header[0])
             dtypes.add(header[1])
     if failures:
         complain(problems if grouped else None, listing(failures, 5, "\n"))
     # Single precision is twice as fast, and loses nothing that such files hold.
     dtype = np.dtype(np.float32 if all(x.itemsize <= 4 for x in dtypes) else np.float64)
-    kept = np.array(list(grouped))
-    return Stream(opener, list(grouped.values()), dtype, lengths[kept]), kept
+    run_lengths = tuple(tuple(sorted(x, reverse=True)) for x in lengths.values())
+    return Stream(opener, list(grouped.values()), dtype, run_lengths), np.array(list(grouped))
 
 
 def _inspect(indices: range, opener: Images | Arrays, runs: Sequence[Any]) -> list[Any]:

@@ -1,0 +1,56 @@
+"""Where a cohort's series lie, so that they can be opened again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from capreg.arrays import Floats, Ints
+from capreg.cohort.assembly import Layout, Pool, Run
+from capreg.cohort.regions import RegionOrder
+from capreg.cohort.series import covariance, shorten
+from capreg.errors import InputError
+from capreg.files.formats import Parser
+from capreg.files.scan import Scan
+from capreg.parallel import SERIAL, Workers
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """Each observation's runs, as files or as scans in memory, and how they were read."""
+
+    runs: Sequence[Sequence[Path | Scan]]
+    layout: Layout
+    order: RegionOrder
+    parser: Parser = Parser()  # noqa: RUF009 (it is frozen)
+    workers: Workers = SERIAL
+
+    def take(self, observations: Ints) -> "Sources":
+        return replace(self, runs=[self.runs[i] for i in observations])
+
+    def cut(self, wanted: dict[int, tuple[int, ...]]) -> Floats:
+        """The (len(wanted), p, p) covariances of observations whose runs get these lengths."""
+        pool = Pool(len(wanted), self.order.size)
+        tasks = [(self.runs[i], lengths) for i, lengths in wanted.items()]
+        found = self.workers.map(_cut, tasks, self.parser, self.layout, label="Cutting scans")
+        for owner, runs in enumerate(found):
+            for run in runs:
+                pool.add(owner, run, self.order.place(run.labels, len(run.matrix)), self.order.size)
+        return pool.matrices
+
+
+def _cut(
+    task: tuple[Sequence[Path | Scan], tuple[int, ...]], parser: Parser, layout: Layout
+) -> list[Run]:
+    sources, lengths = task
+    scans = [parser.one(source) for source in sources]
+    oriented = [layout.orient(scan) for scan in scans]
+    named = [(x.name, np.asarray(y, np.float64)) for x, (y, _) in zip(scans, oriented, strict=True)]
+    runs = []
+    for place, series in shorten(named, len(lengths), max(lengths)).items():
+        matrix, length = covariance(series, scans[place].name)
+        runs.append(Run(scans[place].name, matrix, oriented[place][1], length))
+    if tuple(run.length for run in runs) != lengths:
+        raise InputError(f"{scans[0].name} has changed since it was read. Read the cohort again.")
+    return runs
