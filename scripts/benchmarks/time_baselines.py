@@ -1,10 +1,13 @@
-"""Time common_pca against capr::FG, and edgewise against nilearn's permuted_ols.
+"""Time common_pca against capr::FG, edgewise against permuted_ols, and nbs against nbs_bct.
 
 The Python programs get one core, and R its best BLAS threading.
 """
 
 import argparse
+import io
+from contextlib import redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 from nilearn.mass_univariate import permuted_ols
@@ -62,11 +65,38 @@ def time_edgewise(n, p, repeats):
     print(f"| {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.0f}× |")
 
 
+def time_nbs(n, p, repeats, n_permutations):
+    study = capreg.simulate(n, p, p + 50, effects=["0.6 * (sex == 'M')"])
+    job = partial(capreg.baselines.nbs, study.cohort, study.table, "sex", n_jobs=1, progress=False)
+    ours, found = timed(partial(job, n_permutations=n_permutations), repeats + 1)
+    print(f"\nNBS for two groups, {n} subjects × {p} regions, {n_permutations:,} permutations.\n")
+    if not find_spec("bct"):
+        print(f"nbs took {ours:.2f} s. The package bctpy is not installed, so it is not timed.")
+        return
+    from bct import nbs_bct
+
+    edges = np.arctanh([np.corrcoef(x.T) * (1 - np.eye(p)) for x in study.series])
+    men = (study.table["sex"] == "M").to_numpy()
+    with redirect_stdout(io.StringIO()):
+        peer = partial(nbs_bct, edges[men].T, edges[~men].T, found.threshold, n_permutations)
+        theirs, (_, labels, _) = timed(peer)
+    numbers = found.matrix(column="subnetwork").fillna(0).to_numpy()
+    matches = set(zip(numbers.ravel(), labels.ravel(), strict=True))
+    is_same = (0, 0) in matches and len(matches) == len(np.unique(numbers)) == len(
+        np.unique(labels)
+    )
+    print("| nbs | nbs_bct | Ratio | Same subnetworks |\n| --- | --- | --- | --- |")
+    print(f"| {ours:.2f} s | {theirs:.1f} s | {theirs / ours:.0f}× | {is_same} |")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="tiny inputs, to check the script")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--nbs-permutations", type=int, default=1000, help="bctpy takes minutes")
     options = parser.parse_args()
     with threadpool_limits(1):
         time_common_pca(*((30, 6) if options.small else (100, 50)), options.repeats)
         time_edgewise(*((30, 6) if options.small else (500, 200)), options.repeats)
+        size = (30, 6) if options.small else (200, 100)
+        time_nbs(*size, options.repeats, options.nbs_permutations)

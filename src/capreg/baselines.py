@@ -1,44 +1,108 @@
 """The methods that CAP is compared with, on the same cohort, table and formula."""
 
+from math import inf
+from numbers import Real
 from typing import TYPE_CHECKING, Any, get_args
 
 from capreg.cohort.cohort import Cohort
 from capreg.inference.family import Measure
-from capreg.kinds import choice
+from capreg.kinds import Kind, choice
 from capreg.options import Options, Stage, takes
 from capreg.present import comparison
-from capreg.result.outcomes import ComponentResult, EdgeResult
-from capreg.study.study import prepare
+from capreg.result.outcomes import (
+    THRESHOLD,
+    Baseline,
+    ComponentResult,
+    EdgeResult,
+    PairResult,
+    SubnetworkResult,
+)
+from capreg.study.study import Study, prepare
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["ComponentFit", "EdgeFit", "common_pca", "edgewise", "pca"]
+__all__ = ["ComponentFit", "EdgeFit", "SubnetworkFit", "common_pca", "edgewise", "nbs", "pca"]
 
 _EDGES = Stage.STUDY | Stage.INFERENCE | Stage.RUNNING
 _COMPONENTS = _EDGES | Stage.RANK
+_POSITIVE = Kind("a positive number", lambda x: isinstance(x, Real) and 0 < float(x) < inf)
 
 
-class ComponentFit(ComponentResult):
-    """The result of `pca` or `common_pca`: `effects`, `directions`, `scores` and `explained`."""
-
+class _Summarised(Baseline):
     def summary(self) -> str:
-        """What was understood and what was found, with the strongest effects."""
+        """Describe the result in words and short tables.
+
+        Returns
+        -------
+        str
+            What was understood from the input, what was found, and the strongest effects.
+        """
         return comparison.summarise(self)
 
 
-class EdgeFit(EdgeResult):
-    """The result of `edgewise`: `effects`, and any of its columns as a `matrix`."""
-
-    def summary(self) -> str:
-        """What was understood and what was found, with the strongest effects."""
-        return comparison.summarise(self)
-
+class _Plotted(PairResult):
     def plot(self, term: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """A term's t statistics: all below the diagonal, and the significant ones above it."""
+        """Draw the t statistics of a term as a matrix.
+
+        Every edge is drawn below the diagonal. Above it are the edges that pass the family-wise
+        correction, or that belong to a subnetwork which does.
+
+        Parameters
+        ----------
+        term : str, optional
+            The term or contrast to draw. The default is the first.
+        ax : Axes, optional
+            The axes to draw on. The default is a new figure.
+
+        Returns
+        -------
+        Axes
+            The axes that were drawn on.
+        """
         from capreg.present.plots import edges
 
         return edges.matrix(self, term, ax)
+
+
+class ComponentFit(ComponentResult, _Summarised):
+    """The result of `pca` or `common_pca`.
+
+    Attributes
+    ----------
+    effects : DataFrame
+        The effect of each term on the log variance of each component, with its p-values.
+    directions : DataFrame
+        The weight of each region in each component.
+    scores : DataFrame
+        The log variance of each subject along each component.
+    explained : Series
+        The share of the pooled variance that each component holds.
+    """
+
+
+class EdgeFit(EdgeResult, _Summarised, _Plotted):
+    """The result of `edgewise`.
+
+    Attributes
+    ----------
+    effects : DataFrame
+        The effect of each term on each edge. `p_value` is not corrected, `p_fdr` controls the
+        false discovery rate within a term, and `p_fwe` the family-wise error over all rows.
+    """
+
+
+class SubnetworkFit(SubnetworkResult, _Summarised, _Plotted):
+    """The result of `nbs`. Its `subnetworks` are what the method tests.
+
+    Attributes
+    ----------
+    effects : DataFrame
+        A row for each edge and term, with its `t`, the number of its `subnetwork` and that
+        subnetwork's `p_fwe`. An edge below the threshold has no number, and a `p_fwe` of 1.
+    threshold : float
+        The size of t that an edge had to pass.
+    """
 
 
 @takes(_COMPONENTS)
@@ -132,8 +196,58 @@ def edgewise(
     >>> len(edges.effects), edges.matrix("age", "p_fwe").shape
     (45, (10, 10))
     """
+    return EdgeFit.of(*_edge_study(cohort, table, formula, measure, options), measure)
+
+
+@takes(_EDGES)
+def nbs(
+    cohort: Cohort,
+    table: Any,
+    formula: str | None = None,
+    *,
+    threshold: float = THRESHOLD,
+    measure: Measure = "correlation",
+    **options: Any,
+) -> SubnetworkFit:
+    """Find connected sets of edges that follow a term, by the network-based statistic.
+
+    The edges whose t statistic passes the threshold, in either direction, are joined into
+    subnetworks wherever they share a region. Each subnetwork's number of edges is compared with
+    the largest that sign flips of the covariates give (Zalesky, Fornito and Bullmore 2010).
+
+    Parameters
+    ----------
+    cohort, table, formula : Cohort, table and str
+        The scans, their covariates and the terms to test, as for `capreg.fit`.
+    threshold : float, default 3.1
+        The size that an edge's ordinary t statistic must pass. Choose it before seeing any result.
+    measure : {"correlation", "covariance"}
+        What is regressed: Fisher's z of the correlation, or the covariance.
+    **options
+
+    Returns
+    -------
+    SubnetworkFit
+        The subnetworks with their family-wise p-values, and the edges that belong to each.
+
+    Examples
+    --------
+    >>> import capreg
+    >>> study = capreg.simulate(effects=["0.02 * age"])
+    >>> found = capreg.baselines.nbs(study.cohort, study.table, "age", adjust="site")
+    >>> found.subnetworks.query("p_fwe <= 0.05")["term"].tolist()
+    ['age']
+    """
+    threshold = _POSITIVE.check("threshold", threshold)
+    study, checked = _edge_study(cohort, table, formula, measure, options)
+    return SubnetworkFit.of(study, checked, measure, threshold)
+
+
+def _edge_study(
+    cohort: Cohort, table: Any, formula: str | None, measure: Measure, options: dict[str, Any]
+) -> tuple[Study, Options]:
     choice(*get_args(Measure)).check("measure", measure)
     if measure == "correlation" and options.get("standardize") is None:
         options["standardize"] = "none"  # mixed scales do correlations no harm
     checked = Options.of(_EDGES, {"formula": formula, **options})
-    return EdgeFit.of(prepare(cohort, table, checked), checked, measure)
+    return prepare(cohort, table, checked), checked

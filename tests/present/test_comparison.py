@@ -60,6 +60,9 @@ def test_compare_adds_to_the_summary_the_tables_and_the_report(study, tmp_path, 
     expected = capreg.baselines.edgewise(study.cohort, study.table, "age").effects
     pd.testing.assert_frame_equal(pd.read_csv("results/edgewise.tsv", sep="\t"), expected)
     assert "Edgewise found an effect" in (tmp_path / "results/report.html").read_text("utf-8")
+    assert "NBS found 1 subnetwork" in done.output
+    edges, whole = (pd.read_csv(f"results/{x}.tsv", sep="\t") for x in ("nbs", "nbs_subnetworks"))
+    assert len(edges) == whole["n_edges"].sum() > 0
     assert (tmp_path / "results/figures/edges_1.svg").exists()
 
 

@@ -1,5 +1,7 @@
 """Family-wise error of the baselines, with no effect of the tested term."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -67,11 +69,16 @@ SETTINGS = {
     "40 subjects with 2 or 3 visits": visits,
     "The same, `within=True`": within,
 }
-METHODS = {"`pca`": capreg.baselines.pca, "`edgewise`": capreg.baselines.edgewise}
+METHODS = {
+    "`pca`": capreg.baselines.pca,
+    "`edgewise`": capreg.baselines.edgewise,
+    "`nbs`": capreg.baselines.nbs,
+    "`nbs`, threshold 2": partial(capreg.baselines.nbs, threshold=2),
+}
 
 
 def main(options):
-    runs, rows = options.runs or 400, []
+    runs, rows = options.runs or 500, []
     for name, setting in SETTINGS.items():
         least = {method: [] for method in METHODS}
         for seed in range(runs):

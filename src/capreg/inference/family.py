@@ -13,6 +13,7 @@ from scipy.special import digamma
 from capreg.arrays import Floats, Ints
 from capreg.inference.maxt import Flips, family_wise
 from capreg.inference.sandwich import Estimates, Sandwich
+from capreg.inference.subnetworks import Subnetworks
 from capreg.inference.units import Units
 from capreg.parallel import SERIAL, Workers
 from capreg.solver.regressors import Regressors
@@ -51,17 +52,47 @@ class Family:
 
         Subjects weigh the same, as is usual for edges. An edge that never varies gets NaN.
         """
-        n, p, _ = covariances.shape
-        plain = replace(self, regressors=replace(self.regressors, weights=np.full(n, 1 / n)))
-        pairs = np.array(np.triu_indices(p, 1))
-        size = max(_FEWEST_EDGES, _BLOCK_ENTRIES // max(n, self.n_permutations))
-        parts = np.array_split(pairs, -(-pairs.shape[1] // size), axis=1)
-        blocks = list(workers.map(_edges, parts, covariances, measure, label="Gathering edges"))
+        return self.of_outcomes(self._gather(covariances, measure, workers), workers)
+
+    def of_outcomes(self, blocks: list[Floats], workers: Workers) -> tuple[Estimates, Floats]:
+        """The same for least squares on blocks of (m, n) outcomes. One of zeros gets NaN."""
+        plain = self._plain
         fits = workers.map(plain._estimate, blocks, _LinearSandwich, label="Regressing edges")
         arrays = np.concatenate(list(fits), axis=1)
         arrays[:, ~np.concatenate([block.any(axis=1) for block in blocks])] = np.nan
         estimates = Estimates(*arrays)
         return estimates, plain._correct(blocks, estimates.p_value, workers)
+
+    def of_subnetworks(
+        self, covariances: Floats, measure: Measure, threshold: float, workers: Workers
+    ) -> Subnetworks:
+        """The network-based statistic on the same edges, for a threshold on the ordinary |t|."""
+        (n, p, _), design = covariances.shape, self.regressors
+        df = n - design.levels.count - design.n_tested - design.adjusted.shape[1]
+        blocks, pairs = self._gather(covariances, measure, workers), np.array(np.triu_indices(p, 1))
+        return Subnetworks.of(self._plain._flips(blocks), blocks, pairs, threshold, df)
+
+    def slope_weights(self) -> Floats:
+        """(c, n) weights, whose product with any outcome gives its estimates by least squares."""
+        design = self._plain.regressors
+        return _LinearSandwich(design.weights[None], design, self.units).weights(self.contrasts)
+
+    @cached_property
+    def _plain(self) -> "Family":
+        n = len(self.regressors.weights)
+        return replace(self, regressors=replace(self.regressors, weights=np.full(n, 1 / n)))
+
+    def _gather(self, covariances: Floats, measure: Measure, workers: Workers) -> list[Floats]:
+        n, p, _ = covariances.shape
+        pairs = np.array(np.triu_indices(p, 1))
+        size = max(_FEWEST_EDGES, _BLOCK_ENTRIES // max(n, self.n_permutations))
+        parts = np.array_split(pairs, -(-pairs.shape[1] // size), axis=1)
+        return list(workers.map(_edges, parts, covariances, measure, label="Gathering edges"))
+
+    def _flips(self, blocks: list[Floats]) -> Flips:
+        return Flips.draw(
+            blocks, self.regressors, self.units, self.contrasts, self.n_permutations, self.seed
+        )
 
     def _estimate(self, outcomes: Floats, regression: type[Sandwich]) -> Estimates:
         fitted = regression(outcomes, self.regressors, self.units)
@@ -70,9 +101,7 @@ class Family:
     def _correct(self, blocks: list[Floats], raw: Floats, workers: Workers) -> Floats:
         if not self.n_permutations:
             return np.full_like(raw, np.nan)
-        flips = Flips.draw(
-            blocks, self.regressors, self.units, self.contrasts, self.n_permutations, self.seed
-        )
+        flips = self._flips(blocks)
         parts = workers.map(flips.statistics, blocks, label="Correcting for the family")
         observed, largest = zip(*parts, strict=True)
         return family_wise(np.vstack(observed), np.max(largest, axis=0), raw)
@@ -91,6 +120,11 @@ def log_bias(lengths: Floats | None, rescaled: bool) -> Floats | float:
 
 class _LinearSandwich(Sandwich):
     """The same errors for least squares, whose outcomes stand in place of the variances."""
+
+    def weights(self, contrasts: Floats) -> Floats:
+        """(c, n): what each observation's outcome adds to the estimates of (c, q) contrasts."""
+        basis = self._basis
+        return contrasts @ basis.to_slopes @ basis.rows * np.sqrt(self.regressors.weights)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:

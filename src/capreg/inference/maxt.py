@@ -9,7 +9,7 @@ into the intercept, and a 5% test rejects over 10%. So the null model is fitted 
 weighted by its precision, as judged from all outcomes together. That does not change the score.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +29,8 @@ _PRIOR = 2  # each subject's scatter starts from that of this many typical outco
 class Flips:
     """For each of c contrasts: its null model, and its column as observed and in each draw."""
 
-    nulls: list[Batch]
+    plain: list[Batch]  # with the regressors' own weights
+    nulls: list[Batch]  # with the subjects' precisions as weights
     observed: list[Floats]  # each (n,), times the weights
     flipped: list[Floats]  # each (draws, n), likewise
     units: Units
@@ -47,14 +48,16 @@ class Flips:
         """For blocks of (m, n) outcomes. The (c, q) contrasts share their signs."""
         signs = units.signs(stream(seed), n_draws)[:, None]
         precisions, weights = _precisions(outcomes, regressors.batch), regressors.weights
-        nulls, observed, flipped = [], [], []
+        plain, nulls, observed, flipped = [], [], [], []
         for contrast in contrasts:
             model = _isolate(regressors, contrast)
             draws = model.batch.with_tested(model.batch.tested * signs)
+            plain.append(model.batch)
             nulls.append(replace(model, weights=precisions).batch)
-            observed.append(model.batch.tested[0, 0] * weights)
+            column = model.batch.tested[0, 0] * weights  # made orthonormal, with either sign
+            observed.append(column * np.sign(column @ model.tested[:, 0]))
             flipped.append((draws.tested[:, 0] * weights).astype(np.float32))
-        return cls(nulls, observed, flipped, units)
+        return cls(plain, nulls, observed, flipped, units)
 
     def statistics(self, outcomes: Floats) -> tuple[Floats, Floats]:
         """The (m, c) observed statistics of (m, n) outcomes, and the (draws,) largest of all."""
@@ -66,6 +69,16 @@ class Flips:
             scores = flipped @ residuals.astype(np.float32).T
             largest.append(np.abs(scores, out=scores).max(axis=1))
         return np.column_stack(statistics), np.max(largest, axis=0)
+
+    def correlators(self, outcomes: Sequence[Floats]) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """For each contrast: (m, n) residuals, and its (n,) observed and (draws, n) flipped column.
+
+        All have length one, so that where subjects weigh the same, their products are the partial
+        correlations behind the ordinary t statistic.
+        """
+        for model, observed, flipped in zip(self.plain, self.observed, self.flipped, strict=True):
+            blocks = [unit(_residuals(block, model.adjusted[0], model)) for block in outcomes]
+            yield np.vstack(blocks), unit(observed), unit(flipped)
 
 
 def family_wise(observed: Floats, largest: Floats, raw: Floats) -> Floats:

@@ -8,7 +8,14 @@ import pandas as pd
 from capreg.inference.permutation import LEVEL
 from capreg.messages import count, listing
 from capreg.present.text import Summary, tabulated, wrapped
-from capreg.result.outcomes import NO_EDGES, Baseline, ComponentResult, EdgeResult
+from capreg.result.outcomes import (
+    NEEDS_MATRICES,
+    Baseline,
+    ComponentResult,
+    EdgeResult,
+    PairResult,
+    SubnetworkResult,
+)
 from capreg.result.result import Result
 
 _N_STRONGEST = 10
@@ -17,11 +24,12 @@ _MEASURES = {"correlation": "Fisher's z of the correlation", "covariance": "the 
 
 @dataclass(frozen=True)
 class Comparison:
-    """What PCA, common PCA and edgewise regression find in the study of a fit."""
+    """What PCA, common PCA, edgewise regression and NBS find in the study of a fit."""
 
     pca: ComponentResult
     common_pca: ComponentResult
     edgewise: EdgeResult | None  # streamed series have no edges
+    nbs: SubnetworkResult | None
 
     @classmethod
     def of(cls, result: Result) -> "Comparison":
@@ -31,6 +39,7 @@ class Comparison:
             ComponentResult.of(study, options, is_common=False),
             ComponentResult.of(study, options, is_common=True),
             EdgeResult.of(study, options, "correlation") if study.space.has_edges else None,
+            SubnetworkResult.of(study, options, "correlation") if study.space.has_edges else None,
         )
 
     @property
@@ -41,12 +50,15 @@ class Comparison:
     def overview(self) -> pd.DataFrame:
         """For each method and term: how many outcomes were tested, and how many found."""
         tables = [overview(baseline) for baseline in self.baselines.values()]
-        return pd.concat(tables, ignore_index=True)[tables[-1].columns]
+        return pd.concat(tables, ignore_index=True)[max(tables, key=np.shape).columns]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The overview, and each method's effects."""
+        """The overview and each method's effects. Those of NBS are the edges of its subnetworks."""
         effects = {name: baseline.effects for name, baseline in self.baselines.items()}
+        if self.nbs:
+            effects["nbs"] = self.nbs.effects.dropna(subset="subnetwork").reset_index(drop=True)
+            effects["nbs_subnetworks"] = self.nbs.subnetworks
         return {"comparison": self.overview} | effects
 
     @property
@@ -54,7 +66,8 @@ class Comparison:
         """Each method's finding, then their notes."""
         baselines = self.baselines.values()
         notes = dict.fromkeys(note for baseline in baselines for note in baseline.notes)
-        return [*map(headline, baselines), *notes, *([] if self.edgewise else [NO_EDGES])]
+        skipped = [] if self.edgewise else [f"A test of edges {NEEDS_MATRICES}"]
+        return [*map(headline, baselines), *notes, *skipped]
 
     def summary(self) -> Summary:
         return Summary(f"Other methods\n{wrapped(self.sentences)}\n\n{_counts(self.overview)}")
@@ -62,15 +75,18 @@ class Comparison:
 
 def summarise(baseline: Baseline) -> Summary:
     """What was understood, the finding, a count for each term, and the strongest effects."""
-    effects = baseline.effects.sort_values(["p_fwe", "p_value"]).head(_N_STRONGEST)
-    shown = effects.drop(columns=effects.filter(regex="^(percent|std)_").columns)
-    scale = _MEASURES[baseline.measure] if isinstance(baseline, EdgeResult) else "log variance"
     blocks = [
         wrapped(baseline.study.describe() + baseline.notes),
         wrapped([headline(baseline)]),
         _counts(overview(baseline).drop(columns="method")),
-        f"Strongest effects on {scale}\n" + _counts(shown),
     ]
+    if not isinstance(baseline, SubnetworkResult):
+        effects = baseline.effects.sort_values(["p_fwe", "p_value"]).head(_N_STRONGEST)
+        shown = effects.drop(columns=effects.filter(regex="^(percent|std)_").columns)
+        scale = _MEASURES[baseline.measure] if isinstance(baseline, EdgeResult) else "log variance"
+        blocks.append(f"Strongest effects on {scale}\n" + _counts(shown))
+    elif not baseline.subnetworks.empty:
+        blocks.append("Largest subnetworks\n" + _counts(baseline.subnetworks.head(_N_STRONGEST)))
     return Summary("\n\n".join(blocks))
 
 
@@ -78,7 +94,7 @@ def overview(baseline: Baseline) -> pd.DataFrame:
     """By term: the outcomes tested, those significant under each correction, and the least p."""
     effects = baseline.effects
     terms = effects.groupby("term", sort=False)
-    columns = {"tested": terms["p_value"].count()}
+    columns = {"tested": terms["p_value" if "p_value" in effects else "t"].count()}
     for correction in effects.filter(["p_fwe", "p_fdr"]):
         found = (effects[correction] <= LEVEL).where(effects[correction].notna())
         columns[f"found_{correction[2:]}"] = found.groupby(effects["term"]).sum(min_count=1)
@@ -91,17 +107,32 @@ def overview(baseline: Baseline) -> pd.DataFrame:
 
 def headline(baseline: Baseline) -> str:
     """The finding in a sentence."""
-    noun = "edge" if isinstance(baseline, EdgeResult) else "component"
+    noun = "edge" if isinstance(baseline, PairResult) else "component"
     p_values = baseline.effects["p_fwe"].to_numpy().reshape(-1, len(baseline.terms))
     total, found = count(len(p_values), noun), p_values <= LEVEL
     if np.isnan(p_values).all():
         return f"{baseline.method}: the tests of {total} have no family-wise correction."
+    if isinstance(baseline, SubnetworkResult):
+        return _subnetwork_headline(baseline)
     least = f"least corrected p = {np.nanmin(p_values):.2g}"
     if not found.any():
         return f"{baseline.method} found no effect in {total} ({least})."
     terms = listing(np.array(baseline.terms)[found.any(axis=0)], 4, "; ")
     n_found = found.any(axis=1).sum()
     return f"{baseline.method} found an effect in {n_found:,} of {total} ({least}), for {terms}."
+
+
+def _subnetwork_headline(result: SubnetworkResult) -> str:
+    rule, table = f"edges with |t| > {result.threshold:g}", result.subnetworks
+    least = f"least corrected p = {result.effects['p_fwe'].min():.2g}"
+    if (found := table[table["p_fwe"] <= LEVEL]).empty:
+        return f"NBS found no subnetwork of {rule} that is larger than chance gives ({least})."
+    terms = listing(found["term"].unique(), 4, "; ")
+    return (
+        f"NBS found {count(len(found), 'subnetwork')} of {rule} ({least}), for {terms}. The "
+        f"largest has {count(found['n_edges'].iloc[0], 'edge')}. The test is of a whole "
+        "subnetwork, and not of any one edge in it."
+    )
 
 
 def _counts(table: pd.DataFrame) -> str:

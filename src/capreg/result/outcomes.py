@@ -1,7 +1,8 @@
 """What the comparison methods find in a study, as labelled tables."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,10 +22,11 @@ from capreg.solver.span import Span
 from capreg.solver.stack import Stack
 from capreg.study.study import Study
 
-NO_EDGES = (
-    "Edgewise regression needs each subject's full matrix, which streamed series never form. "
-    "Average them within regions first."
+NEEDS_MATRICES = (
+    "needs each subject's full matrix, which streamed series never form. Average them within "
+    "regions first."
 )
+THRESHOLD = 3.1  # on |t|, for the network-based statistic
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +44,7 @@ class Baseline:
 
     @property
     def terms(self) -> list[str]:
+        """The names of the tested terms, followed by those of their contrasts."""
         return list(self.effects["term"].unique())
 
     def __repr__(self) -> str:
@@ -61,7 +64,7 @@ class ComponentResult(Baseline):
     @one_blas_thread()
     def of(cls, study: Study, options: Options, *, is_common: bool) -> Self:
         """For the common principal components, or else for those of the pooled covariance."""
-        family, terms, notes = _family(study, options)
+        family, terms, notes = family_of(study, options)
         raw = Stack(study.covariances, workers=Workers.of(options))
         pooled = raw.combine(family.regressors.weights)
         if is_common:
@@ -99,21 +102,49 @@ class ComponentResult(Baseline):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EdgeResult(Baseline):
-    """Every pair of regions. `p_fdr` is Benjamini and Hochberg's, over the edges of one term."""
+class PairResult(Baseline):
+    """A result whose outcomes are the edges, which are all the pairs of regions."""
 
     measure: Measure
+
+    def matrix(self, term: str | None = None, column: str | None = None) -> pd.DataFrame:
+        """Arrange one column of `effects` as a matrix.
+
+        Parameters
+        ----------
+        term : str, optional
+            The term or contrast whose rows are taken. The default is the first.
+        column : str, optional
+            The column to take, such as ``"p_fwe"``. The default is ``"estimate"`` for edgewise
+            regression, and ``"t"`` for the network-based statistic.
+
+        Returns
+        -------
+        DataFrame
+            A symmetric table with a row and a column for each region. Its diagonal is missing.
+        """
+        term = choice(*self.terms).check("term", term or self.terms[0])
+        columns = self.effects.columns.drop(["region_1", "region_2", "term"])
+        column = choice(*columns).check("column", column or columns[0])
+        regions = self.study.regions
+        values = self.effects.loc[self.effects["term"] == term, column]
+        matrix = np.full((len(regions), len(regions)), np.nan)
+        upper = np.triu_indices(len(regions), 1)
+        matrix[upper] = matrix.T[upper] = values.to_numpy(float, na_value=np.nan)
+        return pd.DataFrame(matrix, regions, regions)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdgeResult(PairResult):
+    """Each edge by itself. `p_fdr` is Benjamini and Hochberg's, over the edges of one term."""
 
     @classmethod
     @one_blas_thread()
     def of(cls, study: Study, options: Options, measure: Measure) -> Self:
         from scipy.stats import false_discovery_control  # slow to import
 
-        if not study.space.has_edges:
-            raise InputError(NO_EDGES)
-        if len(study.regions) < 2:
-            raise InputError("An edge needs two regions, but this study has only one.")
-        family, terms, notes = _family(study, options)
+        require_edges(study, "Edgewise regression")
+        family, terms, notes = family_of(study, options)
         estimates, corrected = family.of_edges(study.covariances, measure, Workers.of(options))
         discovery = estimates.p_value.copy()
         for column in discovery.T:
@@ -121,29 +152,65 @@ class EdgeResult(Baseline):
             column[tested] = false_discovery_control(column[tested])
         if n_constant := int(np.isnan(estimates.estimate).all(axis=1).sum()):
             notes.append(f"Could not test {count(n_constant, 'edge')}, as when one never varies.")
-        first, second = np.repeat(np.triu_indices(len(study.regions), 1), len(terms), axis=1)
-        labels = {
-            "region_1": study.regions[first],
-            "region_2": study.regions[second],
-            "term": np.tile(terms, len(corrected)),
-        }
         arrays = estimates._asdict() | {"p_fdr": discovery, "p_fwe": corrected}
-        effects = pd.DataFrame(labels | {name: array.ravel() for name, array in arrays.items()})
-        return cls("Edgewise", study, effects, notes, measure)
-
-    def matrix(self, term: str | None = None, column: str = "estimate") -> pd.DataFrame:
-        """One column of `effects` as regions × regions, for a term (by default the first)."""
-        term = choice(*self.terms).check("term", term or self.terms[0])
-        choice(*self.effects.loc[:, "estimate":]).check("column", column)
-        regions = self.study.regions
-        values = self.effects.loc[self.effects["term"] == term, column]
-        matrix = np.full((len(regions), len(regions)), np.nan)
-        upper = np.triu_indices(len(regions), 1)
-        matrix[upper] = matrix.T[upper] = values
-        return pd.DataFrame(matrix, regions, regions)
+        return cls("Edgewise", study, _by_edge(study, terms, arrays), notes, measure)
 
 
-def _family(study: Study, options: Options) -> tuple[Family, list[str], list[str]]:
+@dataclass(frozen=True, eq=False, repr=False)
+class SubnetworkResult(PairResult):
+    """The edges with their `t`, the number of their `subnetwork`, and that subnetwork's `p_fwe`."""
+
+    threshold: float
+
+    @classmethod
+    @one_blas_thread()
+    def of(
+        cls, study: Study, options: Options, measure: Measure, threshold: float = THRESHOLD
+    ) -> Self:
+        require_edges(study, "The network-based statistic")
+        family, terms, notes = family_of(study, options)
+        found = family.of_subnetworks(study.covariances, measure, threshold, Workers.of(options))
+        arrays = {"t": found.t, "subnetwork": found.numbers, "p_fwe": found.p_fwe}
+        effects = _by_edge(study, terms, arrays)
+        effects["subnetwork"] = effects["subnetwork"].astype("Int64").replace(0, pd.NA)
+        return cls("NBS", study, effects, notes, measure, threshold)
+
+    @cached_property
+    def subnetworks(self) -> pd.DataFrame:
+        """A row for each `term` and `subnetwork`, from the most edges down.
+
+        The columns `n_regions` and `n_edges` give its size, and `n_rising` counts its edges that
+        rise with the term. `p_fwe` belongs to the subnetwork as a whole.
+        """
+        rows = [
+            (*key, len({*x.region_1, *x.region_2}), len(x), (x.t > 0).sum(), x.p_fwe.iloc[0])
+            for key, x in self.effects.groupby(["term", "subnetwork"])
+        ]
+        columns = ["term", "subnetwork", "n_regions", "n_edges", "n_rising", "p_fwe"]
+        table = pd.DataFrame(rows, columns=columns)
+        return table.sort_values("n_edges", ascending=False, kind="stable", ignore_index=True)
+
+
+def require_edges(study: Study, method: str) -> None:
+    """Refuse a study that has no edges, for the `method` that needs them."""
+    if not study.space.has_edges:
+        raise InputError(f"{method} {NEEDS_MATRICES}")
+    if len(study.regions) < 2:
+        raise InputError("An edge needs two regions, but this study has only one.")
+
+
+def _by_edge(study: Study, terms: list[str], arrays: dict[str, Any]) -> pd.DataFrame:
+    """Arrays of edges × terms as the columns of a table."""
+    first, second = np.repeat(np.triu_indices(len(study.regions), 1), len(terms), axis=1)
+    labels = {
+        "region_1": study.regions[first],
+        "region_2": study.regions[second],
+        "term": np.tile(terms, len(first) // len(terms)),
+    }
+    return pd.DataFrame(labels | {name: array.ravel() for name, array in arrays.items()})
+
+
+def family_of(study: Study, options: Options) -> tuple[Family, list[str], list[str]]:
     """The tests of a study, the names of their contrasts, and a note if none is corrected."""
     design, units, notes = study.design, units_of(study), []
     n_permutations = options.n_permutations

@@ -1,4 +1,4 @@
-"""The matrix of an edgewise regression."""
+"""The matrix of an edgewise regression, or of the network-based statistic."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,20 +6,21 @@ from matplotlib.axes import Axes
 from capreg.inference.permutation import LEVEL
 from capreg.messages import count
 from capreg.present.plots.canvas import GREY, MANY, canvas, centred, clipped, colour_bar
-from capreg.result.outcomes import EdgeResult
+from capreg.result.outcomes import PairResult, SubnetworkResult
 
 _MOST_LABELS = 20
 _LEAST_LIMIT = 3  # of the colour scale, so that noise stays pale
 
 
-def matrix(edges: EdgeResult, term: str | None = None, ax: Axes | None = None) -> Axes:
+def matrix(edges: PairResult, term: str | None = None, ax: Axes | None = None) -> Axes:
     """A term's t statistics: all below the diagonal, and above it those with p_fwe ≤ 0.05."""
-    t, p = (
-        (edges.matrix(term) / edges.matrix(term, "std_error")).to_numpy(),
-        len(edges.study.regions),
-    )
+    is_nbs, p = isinstance(edges, SubnetworkResult), len(edges.study.regions)
+    t = edges.matrix(term).to_numpy()
+    if not is_nbs:
+        t = t / edges.matrix(term, "std_error").to_numpy()
     rows, columns = np.nonzero(np.triu(edges.matrix(term, "p_fwe") <= LEVEL))
-    found = f"{count(len(rows), 'edge')} with corrected p ≤ {LEVEL:g}"
+    where = " in subnetworks" if is_nbs else ""
+    found = f"{count(len(rows), 'edge')}{where} with corrected p ≤ {LEVEL:g}"
     if edges.effects["p_fwe"].isna().all():
         found = "no correction was made"
     ax = canvas(ax, height=4.4, title=term or edges.terms[0], ylabel="Region")
