@@ -91,3 +91,19 @@ def test_one_file_is_replaced_cleanly(tmp_path):
     assert contents(tmp_path) == {"x": b"2"}
     with pytest.raises(InputError, match="Cannot write"):
         write_file(tmp_path / "absent" / "x", b"")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links and home folders")
+@pytest.mark.parametrize(
+    "name",
+    ["loop", "loop/x", "~no-such-user/x", "x" * 300, "new/" + "x" * 300, "a/" * 3000, "a\0"],
+    ids=lambda name: repr(name[:16]),
+)
+def test_an_impossible_place_is_refused_before_the_work(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path("loop").symlink_to("loop")
+    with pytest.raises(InputError, match="Cannot write"):
+        Folder(Path(name), "fit", False)
+    with pytest.raises(InputError, match="Cannot write"):
+        write_file(name, b"")
+    assert [x.name for x in tmp_path.iterdir()] == ["loop"]

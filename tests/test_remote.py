@@ -16,6 +16,7 @@ import capreg
 from capreg import remote
 from capreg.cli.app import app
 from capreg.inference import permutation
+from capreg.parallel import Workers
 
 distributed = pytest.importorskip("distributed")
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -118,3 +119,60 @@ def test_an_unreachable_scheduler_is_refused_within_seconds(address):
     ):
         pass
     assert time.monotonic() - start < 10
+
+
+def cluster_in_threads(n_workers):
+    return distributed.LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        processes=False,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        host="127.0.0.1",
+        protocol="tcp",
+        silence_logs=60,
+    )
+
+
+def lose_every_worker(cluster, client):
+    """Stop the workers as a time limit does, with no chance to hand their data on."""
+    for name in list(cluster.workers):
+        del cluster.worker_spec[name]
+        client.sync(cluster.workers.pop(name).close)
+
+
+def products(*shared):
+    function = np.multiply if shared else np.negative
+    return Workers(progress=False).map(function, range(12), *shared, label="")
+
+
+def test_the_data_are_sent_again_to_new_workers():
+    with cluster_in_threads(1) as cluster, distributed.Client(cluster) as client:
+        values = products(np.array(3))
+        found = [next(values), next(values)]
+        lose_every_worker(cluster, client)
+        cluster.scale(1)
+        assert [*found, *values] == list(range(0, 36, 3))
+
+
+@pytest.mark.parametrize("shared", [(), (np.array(3),)])
+def test_with_no_worker_left_the_wait_ends_in_one_line(monkeypatch, shared):
+    monkeypatch.setattr(remote, "_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(remote, "_WORKER_SECONDS", 0.3)
+    with cluster_in_threads(1) as cluster, distributed.Client(cluster) as client:
+        values = products(*shared)
+        next(values)
+        lose_every_worker(cluster, client)
+        with pytest.raises(capreg.InputError, match=r"^[^\n]*no worker for 0.3 s[^\n]*$"):
+            list(values)
+
+
+def test_an_adaptive_cluster_starts_from_no_workers():
+    with cluster_in_threads(0) as cluster, distributed.Client(cluster):
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
+        assert list(products(np.array(3))) == list(range(0, 36, 3))
+
+
+def test_a_tasks_own_error_is_not_taken_for_a_loss():
+    with cluster_in_threads(1) as cluster, distributed.Client(cluster), pytest.raises(TypeError):
+        list(products(None))

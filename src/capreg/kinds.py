@@ -33,13 +33,16 @@ def choice(*words: str) -> Kind:
     return Kind(expected, lambda x: isinstance(x, str) and x in words, "|".join(words))
 
 
-def whole(least: int, *others: str | int) -> Kind:
-    """A whole number of at least `least`, or one of some other values."""
-    expected = " or ".join([*map(repr, others), f"a whole number of at least {least}"])
+def whole(least: int, *others: str | int, most: int = 1_000_000) -> Kind:
+    """A whole number from `least` to `most`, or one of some other values."""
+    if least == 0 and not others:
+        return SEED
+    span = f"a whole number of at least {least} and at most {most:,}"
+    expected = " or ".join([*map(repr, others), span])
 
     def accepts(value: Any) -> bool:
         if _is_whole(value):
-            return value >= least or value in others
+            return least <= value <= most or value in others
         return isinstance(value, str) and value in others
 
     words = [word for word in others if isinstance(word, str)]
@@ -83,6 +86,7 @@ LENGTHS = Kind("a number, one for each subject, or a column", _is_any, "N|COLUMN
 SHRINKAGE = Kind(
     "'cv' or a fraction from 0 to below 1", _is_shrinkage, "FRACTION|cv", _number_or_word
 )
+SEED = Kind("a whole number of at least 0", lambda x: _is_whole(x) and x >= 0, "N", _number_or_word)
 CORES = Kind(
     "a number of cores, or -1 for all", lambda x: _is_whole(x) and x != 0, "N", _number_or_word
 )

@@ -8,6 +8,7 @@ from capreg.errors import InputError
 
 _ALWAYS_FITS = 2**25
 _CONTAINER = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def require_matrices(n: int, p: int, copies: float = 1.0) -> None:
@@ -49,10 +50,16 @@ def free_bytes() -> int:
 
 def _container_limits() -> list[int]:
     """The limits that Docker or a cluster's scheduler put on this process's control groups."""
+    files = []
     try:
-        group = _CONTAINER / Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
-        files = [folder / "memory.max" for folder in (group, *group.parents)]
-        files.append(_CONTAINER / "memory" / "memory.limit_in_bytes")
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            group = Path(path.lstrip("/"))
+            folders = (group, *group.parents)  # a job's limit is set above the group of its step
+            if not controllers:  # version 2 has one tree for all
+                files += [_CONTAINER / x / "memory.max" for x in folders]
+            elif "memory" in controllers.split(","):
+                files += [_CONTAINER / controllers / x / "memory.limit_in_bytes" for x in folders]
         limits = [file.read_text().strip() for file in files if file.is_file()]
     except OSError:
         return []

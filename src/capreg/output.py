@@ -17,7 +17,7 @@ RECORD = "run.json"
 
 def write_file(path: str | Path, content: bytes) -> Path:
     """Replace one file in a single step."""
-    target = Path(path).expanduser().resolve()
+    target = _resolve(path)
     with _scratch(target.parent, path) as scratch:
         (scratch / target.name).write_bytes(content)
         (scratch / target.name).replace(target)
@@ -32,8 +32,10 @@ class Folder:
 
     def __init__(self, path: Path, command: str, overwrite: bool) -> None:
         self.path, self.command, self.overwrite = path, command, overwrite
-        self._target = path.expanduser().resolve()
-        with _scratch(self._nearest_folder(), path):
+        self._target = _resolve(path)
+        nearest = self._nearest_folder()
+        with _scratch(nearest, path) as scratch:
+            (scratch / self._target.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
             self._earlier_files()
 
     def publish(self, files: Mapping[str, bytes], record: Mapping[str, Any]) -> None:
@@ -97,6 +99,18 @@ class Folder:
             for name, path in paths.items()
             if path.is_file() and path.parent.resolve().is_relative_to(self._target)
         ]
+
+
+def _resolve(path: str | Path) -> Path:
+    """The real place of a path, which need not exist yet."""
+    try:
+        target = Path(path).expanduser().resolve()
+        with suppress(FileNotFoundError):
+            target.stat()
+    except (OSError, RuntimeError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise InputError(f"Cannot write {path}: {reason}.") from None
+    return target
 
 
 @contextmanager

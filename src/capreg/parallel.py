@@ -139,7 +139,9 @@ def _blas() -> ThreadpoolController:
 
 @cache
 def _cores() -> int:
-    return joblib.cpu_count()
+    """SLURM grants cores to a job without always confining it to them."""
+    granted, present = os.environ.get("SLURM_CPUS_PER_TASK", ""), joblib.cpu_count()
+    return min(int(granted) or present, present) if granted.isdecimal() else present
 
 
 @cache

@@ -4,17 +4,22 @@ joblib's Dask backend will not do: it scatters a large argument to one worker, w
 it runs tasks on this machine when a single worker is left.
 """
 
+import logging
 import sys
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from capreg.errors import InputError
 
 _CONNECT_SECONDS = 4
-_WORKER_SECONDS = 60
+_WORKER_SECONDS = 300
+_POLL_SECONDS = 5.0
+_MOST_LOSSES = 5  # in a row, with no task finished in between
 
 _sent: dict[tuple[str, int], Any] = {}  # the futures of live objects, by client and identity
 
@@ -24,6 +29,10 @@ class Sealed:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+class _Lost(Exception):
+    """The cluster has lost a task or its data."""
 
 
 def active_client() -> Any:
@@ -62,33 +71,97 @@ def dispatch(
     client: Any, run: Callable[..., Any], tasks: Sequence[Any], shared: Sequence[Any]
 ) -> Generator[Any, None, None]:
     """The results of `run(task, *shared)` in order, with each argument `Sealed`."""
-    if not client.nthreads():
+    done = losses = 0
+    while done < len(tasks):
+        _await_worker(client)
         try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError:
-            raise InputError(
-                f"The Dask scheduler had no worker after {_WORKER_SECONDS} s. Start one with "
-                "`dask worker ADDRESS`, or wait for them with client.wait_for_workers(n)."
-            ) from None
-    arguments = [_scatter(client, value) for value in shared]
-    window, pending = 3 * sum(client.nthreads().values()), deque[Any]()
+            for value in _attempt(client, run, tasks[done:], shared):
+                done, losses = done + 1, 0
+                yield value
+        except _Lost:
+            if (losses := losses + 1) == _MOST_LOSSES:
+                raise InputError(
+                    f"Dask lost the same task {losses} times. Its workers may be running out of "
+                    "memory: see their logs, and give them more memory or fewer threads."
+                ) from None
+
+
+def _attempt(
+    client: Any, run: Callable[..., Any], tasks: Sequence[Any], shared: Sequence[Any]
+) -> Iterator[Any]:
+    """Send the data and run tasks, until all are done or something is lost."""
+    pending = deque[Any]()
     try:
+        arguments = [_scatter(client, value) for value in shared]
         for task in tasks:
             pending.append(client.submit(run, Sealed(task), *arguments, pure=False))
-            if len(pending) > window:
-                yield pending.popleft().result()
+            if len(pending) > 3 * _threads(client):
+                yield _result(client, pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(client, pending.popleft())
+    except CancelledError:
+        raise _Lost from None
     finally:
-        client.cancel(list(pending))
+        if client.status == "running":
+            client.cancel(list(pending))
+
+
+def _result(client: Any, future: Any) -> Any:
+    from distributed import KilledWorker
+
+    while not _ends_soon(future):
+        if not _threads(client):
+            raise _Lost
+    try:
+        return future.result()
+    except KilledWorker:
+        raise _Lost from None
+
+
+def _ends_soon(future: Any) -> bool:
+    from distributed import wait
+
+    with suppress(TimeoutError, CancelledError):
+        wait(future, timeout=_POLL_SECONDS)
+    return future.status in ("finished", "error", "cancelled")
+
+
+def _threads(client: Any) -> int:
+    """The number of threads that the workers have now."""
+    with suppress(OSError):
+        if client.status == "running":
+            return sum(client.nthreads().values())
+    raise InputError("The connection to the Dask scheduler was lost. Start it, and run this again.")
+
+
+def _await_worker(client: Any) -> None:
+    import dask
+
+    if _threads(client):
+        return
+    seconds = float(dask.config.get("capreg.worker-timeout", _WORKER_SECONDS))
+    deadline = time.monotonic() + seconds
+    demand = client.submit(int, pure=False)  # an adaptive cluster starts workers only for a task
+    if not _ends_soon(demand):
+        logging.getLogger("capreg").warning("Waiting up to %g s for a Dask worker.", seconds)
+    while not _threads(client):
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"The Dask scheduler had no worker for {seconds:g} s. Start one with `dask worker "
+                "ADDRESS`, or set DASK_CAPREG__WORKER_TIMEOUT to wait more seconds."
+            )
+        time.sleep(_POLL_SECONDS / 10)
 
 
 def _scatter(client: Any, value: Any) -> Any:
-    """Give every worker a copy, once for as long as the object lives."""
+    """Give every worker a copy, unless the cluster still holds one of this object."""
     key = client.id, id(value)
     if key in _sent and _sent[key].status == "finished":
         return _sent[key]
-    future = client.scatter(Sealed(value), broadcast=True, hash=False)
+    try:
+        future = client.scatter(Sealed(value), broadcast=True, hash=False, timeout=_POLL_SECONDS)
+    except (OSError, KeyError):  # a worker left on the way
+        raise _Lost from None
     if hasattr(value, "__weakref__"):
         _sent[key] = future
         weakref.finalize(value, _sent.pop, key, None)

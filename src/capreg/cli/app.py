@@ -1,8 +1,10 @@
 """The `capreg` command. Nothing heavy is imported until a command runs."""
 
+import errno
+import io
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -38,8 +40,28 @@ def _overview(
     """Covariate Assisted Principal regression: which networks change with a covariate?"""
 
 
+class _Pipe(io.FileIO):
+    """Output whose reader may leave, as `head` does, without stopping the analysis."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                raise
+            return len(data)
+
+
+def _outliving_its_reader(stream: TextIO) -> TextIO:
+    if stream is None or stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", line_buffering=True)
+
+
 def main() -> None:
     """Run the command line."""
     # A scheduler's request to stop unwinds like Ctrl-C, which removes any unfinished output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app(prog_name="capreg")
+    sys.stdout, sys.stderr = map(_outliving_its_reader, (sys.stdout, sys.stderr))
+    app(prog_name="capreg", windows_expand_args=False)  # age*sex is no wildcard
