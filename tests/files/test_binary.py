@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import nibabel as nib
 import numpy as np
@@ -72,3 +73,18 @@ def test_no_pickle_is_loaded(tmp_path, name, monkeypatch):
     monkeypatch.setattr(pickle, "load", lambda *_, **__: pytest.fail("a pickle was loaded"))
     with pytest.raises(InputError, match="pickle"):
         read(tmp_path / name)
+
+
+def test_reading_on_threads_leaves_the_warning_filters_alone(tmp_path, monkeypatch):
+    for i in range(40):
+        save_cifti(tmp_path / f"sub-{i}.ptseries.nii")
+    before, during, load = list(warnings.filters), [], nib.Cifti2Image.from_bytes
+
+    def watched(data):
+        during.append(list(warnings.filters))
+        return load(data)
+
+    monkeypatch.setattr(nib.Cifti2Image, "from_bytes", watched)
+    assert len(read(tmp_path, n_jobs=2)) == 40
+    assert during == [before] * 40
+    assert warnings.filters == before

@@ -1,6 +1,5 @@
 """Parse NumPy, MATLAB and CIFTI files. No pickle is ever loaded."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -145,8 +144,7 @@ def read_cifti(path: Path) -> Scan:
     from nibabel.cifti2.cifti2 import Cifti2Image
     from nibabel.cifti2.cifti2_axes import ParcelsAxis
 
-    with warnings.catch_warnings(action="ignore"):
-        image = Cifti2Image.from_bytes(path.read_bytes())
+    image = Cifti2Image.from_bytes(path.read_bytes())
     rows, columns = (
         tuple(map(str, axis.name)) if isinstance(axis, ParcelsAxis) else None
         for axis in map(image.header.get_axis, (0, 1))

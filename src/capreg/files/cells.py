@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -20,17 +21,44 @@ _GROUPED_NUMBER = {
     ",": re.compile(_GROUPED.format(".'’ \u00a0\u202f", ",")),
 }
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_QUOTED = re.compile(r'"[^"]*"')
+_DECIMAL_COMMAS = re.compile(r"[^,]*\d,\d+([eE][+-]?\d+)?[ |]+[+-]?\d+,\d[^.]*$")
+# Tables are not prose, so the library is told to judge no sample and take the first valid reading.
+_UNRANKED: dict[str, Any] = {
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 10,
+    "preemptive_behaviour": False,
+}
 
 
 def read_text(path: Path) -> str:
     """The text of a file, which may be gzipped."""
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    readings = from_bytes(data, steps=1, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    # Valid UTF-8 is no accident, though the library's ranking may take its signs for noise.
-    text = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], **_UNRANKED).best()
     if text is None or "\0" in str(text):
         raise InputError("it is not text. Save it as UTF-8, or give it the right extension.")
     return str(text)
+
+
+def find_delimiter(lines: list[str]) -> str:
+    """The delimiter that cuts most lines into one number of cells. A space is any run of blanks.
+
+    >>> find_delimiter(["a;b", "1,5;2,5"]), find_delimiter(["1,5 2,5"]), find_delimiter(["1, 2"])
+    (';', ' ', ',')
+    """
+    lines = [_QUOTED.sub("x", line) for line in lines[:100] if line.strip(' \t\r\n;,"')]
+
+    def regularity(delimiter: str) -> float:
+        widths = [len(split(x, delimiter)) if delimiter in x.strip() else 1 for x in lines]
+        width = max(sorted(set(widths), reverse=True), key=widths.count, default=1)
+        return widths.count(width) / len(widths) if width > 1 else 0
+
+    has_decimal_commas = 2 * sum(bool(_DECIMAL_COMMAS.match(x)) for x in lines) > len(lines)
+    marks = "\t;|" if has_decimal_commas else "\t;,|"
+    best = next((mark for mark in marks if regularity(mark) > 0.5), None)
+    best = best or max(marks, key=regularity)
+    return best if regularity(best) else " " if regularity(" ") else ","
 
 
 def split(line: str, delimiter: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from capreg.errors import InputError
-from capreg.files.cells import MISSING, decimal_mark, number, split, usual_width
+from capreg.files.cells import MISSING, decimal_mark, find_delimiter, number, split, usual_width
 from capreg.files.labels import is_counter
 
 _BLANK = re.compile(r'[\s,;"]*')
@@ -27,12 +27,13 @@ class Grid:
 
 def find_grid(text: str) -> Grid:
     """Skip titles, comments and blank lines, and learn the delimiter and decimal mark."""
-    rows = [(i, line) for i, line in enumerate(_lines(text), 1) if not _BLANK.fullmatch(line)]
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    rows = [(i, line) for i, line in enumerate(lines, 1) if not _BLANK.fullmatch(line)]
     body = [row for row in rows if not _COMMENT.match(row[1])]
     if not body:
         raise InputError("it holds no values.")
     sample = [line for _, line in body[len(body) // 2 :: max(1, len(body) // 6)]]
-    delimiter = _delimiter(sample)
+    delimiter = find_delimiter(sample)
     cells = [split(line, delimiter) for line in sample]
     width = usual_width(cells)
     decimal = decimal_mark(cell for row in cells for cell in row[:2] + row[-2:])
@@ -79,28 +80,8 @@ def _refuse_cut_number(lines: list[str], delimiter: str, decimal: str) -> None:
         )
 
 
-def _lines(text: str) -> list[str]:
-    """The lines of a text. On long lines, this is several times faster than `str.split`."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines, start = [], 0
-    while (end := text.find("\n", start)) >= 0:
-        lines.append(text[start:end])
-        start = end + 1
-    return [*lines, text[start:]]
-
-
 def _ends_blank(rows: list[list[str]], width: int) -> bool:
     return not any(any(row[width - 1 :]) for row in rows)
-
-
-def _delimiter(lines: list[str]) -> str:
-    for delimiter in "\t;|":
-        if 2 * sum(delimiter in line.strip() for line in lines) > len(lines):
-            return delimiter
-    line = max(lines, key=len)[:400]
-    decimal_commas = re.search(r",\d+([eE][+-]?\d+)? +[+-]?\d+,\d", line) and "." not in line
-    return "," if "," in line and not decimal_commas else " "
 
 
 def _holds_values(row: list[str], width: int, decimal: str) -> bool:
