@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 from nilearn.connectome import ConnectivityMeasure
 from sklearn.base import clone
@@ -62,3 +63,28 @@ def test_it_clones_pickles_and_names_its_output(study):
         clone(cap).transform(matrices)
     with pytest.raises(capreg.InputError, match="supervised"):
         clone(cap).fit(matrices)
+
+
+def test_a_grid_search_scores_an_adjusted_model_without_routing(study):
+    table, grid = study.table, {"rank": [4, 6]}
+    search = GridSearchCV(capreg.CAP(adjust="site + sex"), grid, cv=3, error_score="raise")
+    search.fit(study.cohort.covariances, table["age"], covariates=table[["site", "sex"]])
+    assert search.best_score_ > 0.8
+    assert search.n_features_in_ == 6
+
+
+def test_a_score_needs_some_tested_column(study):
+    matrices, table = study.cohort.covariances, study.table
+    cap = capreg.CAP(formula="sex").fit(matrices, table["age"], covariates=table[["sex"]])
+    with pytest.raises(capreg.InputError, match="Scoring needs sex"):
+        cap.score(matrices, table["age"])
+
+
+def test_a_polars_frame_keeps_its_names(study):
+    table = pl.DataFrame(study.table[["age", "sex"]].to_dict("list"))
+    cap = capreg.CAP(formula="age", adjust="sex").fit(study.cohort.covariances, table)
+    assert cap.score(study.cohort.covariances, table) > 0.8
+
+
+def test_the_docstring_lists_every_parameter():
+    assert [x for x in capreg.CAP().get_params() if f"\n{x} : " not in capreg.CAP.__doc__] == []

@@ -1,11 +1,17 @@
+import io
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyreadstat
 import pytest
+import rdata
 from hypothesis import given
 from hypothesis import strategies as st
 from studies import prepare
 
 from capreg import Cohort, InputError
+from capreg.files import workbook
 from capreg.files.cells import read_text
 from capreg.files.tables import read_table
 
@@ -101,3 +107,83 @@ def test_valid_utf8_is_never_taken_for_windows_text(tmp_path, cell):
     path = tmp_path / "atlas.csv"
     path.write_text(f"region,x,y\nPCC,0.5,−52.0\nL_ang,{cell},−68.0\n", encoding="utf-8")
     assert cell in read_text(path)
+
+
+@pytest.fixture
+def frame():
+    return pd.read_csv(io.StringIO(CLEAN), dtype={"participant_id": object, "site": object})
+
+
+WRITERS = {
+    "sav": pyreadstat.write_sav,
+    "dta": pyreadstat.write_dta,
+    "xpt": pyreadstat.write_xport,
+    "rds": lambda table, path: rdata.write_rds(path, table),
+    "RData": lambda table, path: rdata.write_rda(path, {"study": table, "note": "a"}),
+    "parquet": lambda table, path: pl.DataFrame(table.to_dict("list")).write_parquet(path),
+}
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_the_files_of_statistics_programs(frame, tmp_path, extension):
+    path = tmp_path / f"table.{extension}"
+    with pytest.raises(InputError, match="No such file"):
+        columns_in(path)
+    WRITERS[extension](frame[::-1].reset_index(drop=True), str(path))
+    assert columns_in(path) == EXPECTED
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(InputError, match="Cannot read"):
+        columns_in(path)
+
+
+@pytest.mark.parametrize("extension", ["sav", "dta"])
+def test_value_labels_make_factors_and_expose_codes(frame, tmp_path, extension):
+    path = tmp_path / f"table.{extension}"
+    frame = frame.assign(dose=[3, 1, 2, 2, 1, 3], mood=[1, 4, 7, 2, 9, 5])
+    labels = {"dose": {2: "low", 1: "none", 3: "high"}, "mood": {1: "bad", 7: "good", 9: "Refused"}}
+    WRITERS[extension](frame, str(path), variable_value_labels=labels)
+    assert prepare(COHORT, path, "dose").design.terms == ("dose[T.low]", "dose[T.high]")
+    with pytest.raises(InputError, match="'Refused' for 05"):
+        prepare(COHORT, path, "mood")
+    design = prepare(COHORT, path, "mood", na_values="refused").design
+    assert design.tested[:, 0].tolist() == [1, 4, 7, 2, 5]
+
+
+def test_the_missing_values_that_spss_declares(frame, tmp_path):
+    pyreadstat.write_sav(frame, str(tmp_path / "table.sav"), missing_ranges={"age": [14.0]})
+    assert prepare(COHORT, tmp_path / "table.sav", "age").excluded["name"].tolist() == ["04"]
+
+
+def test_an_r_file_must_hold_one_table(frame, tmp_path):
+    rdata.write_rda(tmp_path / "both.rda", {"first": frame, "second": frame})
+    with pytest.raises(InputError, match="first, second"):
+        read_table(tmp_path / "both.rda")
+
+
+def test_polars_frames(frame):
+    table = pl.DataFrame(frame[::-1].to_dict("list"))
+    assert columns_in(table) == columns_in(table.lazy()) == EXPECTED
+    ordered = table.with_columns(pl.col("site").cast(pl.Enum(["Zürich", "New York"])))
+    assert prepare(COHORT, ordered, "site").design.terms == ("site[T.New York]",)
+
+
+@pytest.mark.parametrize("place", ["XFD1048576", "XFD1", "XFD3", "A1048576"])
+def test_a_stray_cell_in_a_workbook_changes_nothing(frame, tmp_path, place):
+    with pd.ExcelWriter(tmp_path / "table.xlsx", engine="openpyxl") as writer:
+        frame.to_excel(writer, index=False)
+        writer.book.active[place] = "stray"
+    assert columns_in(tmp_path / "table.xlsx") == EXPECTED
+
+
+@pytest.mark.parametrize("limit", ["_MOST_BYTES", "_MOST_CELLS"])
+def test_a_workbook_past_the_limits_is_refused(frame, tmp_path, monkeypatch, limit):
+    frame.to_excel(tmp_path / "table.xlsx")
+    monkeypatch.setattr(workbook, limit, 20)
+    with pytest.raises(InputError, match="Save it as CSV"):
+        read_table(tmp_path / "table.xlsx")
+
+
+@pytest.mark.parametrize("path", ["~no-such-user/table.csv", "x" * 300])
+def test_an_impossible_path_is_named(path):
+    with pytest.raises(InputError, match="Cannot read"):
+        columns_in(path)

@@ -196,3 +196,55 @@ def test_files_come_in_natural_order(tmp_path):
     for name in ("10.txt", "9.txt"):
         (tmp_path / name).touch()
     assert [path.name for path in expand([tmp_path, tmp_path / "9.txt"])] == ["9.txt", "10.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "visit"),
+    [
+        ("{id}_ses-2_bold.txt", "session_id", "ses-1"),
+        ("{id}_ses-B_bold.txt", "occasion", "ses-A"),
+        ("{id}_ses-followup_bold.txt", "visit", "baseline"),
+        ("{id}_ses-drug_bold.txt", "session", "placebo"),
+        ("{id}_ses-1_bold.txt", "timepoint", 2),
+        ("{n}/session_2/rest.txt", "wave", 1),
+    ],
+)
+def test_a_scan_is_never_joined_to_another_visits_row(sample, tmp_path, name, column, visit):
+    cohort, table = read(sample.write(tmp_path, name)), sample.table.assign(**{column: visit})
+    with pytest.raises(InputError, match=rf"{column} {visit}.*--visit-column ses\)"):
+        prepare(cohort, table, "age")
+    study = prepare(cohort, table, "age", visit_column="ses")
+    assert_array_equal(study.table["age"], sample.table["age"])
+
+
+@pytest.mark.parametrize(("label", "visit"), [("01", "baseline"), ("2", "V2"), ("2", None)])
+def test_one_visit_may_have_two_names(sample, tmp_path, label, visit):
+    cohort = read(sample.write(tmp_path, f"{{id}}_ses-{label}_bold.txt"))
+    assert list(prepare(cohort, sample.table.assign(visit=visit), "age").subjects) == sample.ids
+
+
+def test_of_two_columns_of_visits_the_files_own_is_used(sample, tmp_path):
+    table = two_visits(sample, tmp_path)
+    table = table.assign(wave=3 - table["wave"], session_id=[f"ses-0{x}" for x in table["wave"]])
+    assert_array_equal(prepare(read(tmp_path), table, "age").table["age"][::2], sample.table["age"])
+
+
+@pytest.mark.parametrize("given", ["", "sub-*/*_sessions.tsv"])
+def test_the_sessions_of_a_bids_dataset(sample, tmp_path, given):
+    table = two_visits(sample, tmp_path / "scans").assign(session_id=lambda x: x["wave"])
+    for subject, rows in table.groupby("participant_id"):
+        (tmp_path / subject).mkdir()
+        path = tmp_path / subject / f"{subject}_sessions.tsv"
+        rows[["session_id", "age"]].to_csv(path, sep="\t", index=False)
+    sample.table.to_csv(tmp_path / "participants.tsv", sep="\t", index=False)
+    study = prepare(read(tmp_path / "scans"), tmp_path / given, "age + sex")
+    assert_allclose(np.diff(study.table["age"])[::2], np.linspace(1, 2, 24))
+    assert_array_equal(study.table["sex"], sample.table["sex"].repeat(2))
+
+
+def test_one_table_of_sessions_for_the_whole_dataset(sample, tmp_path):
+    table = two_visits(sample, tmp_path / "scans").rename(columns={"wave": "session_id"})
+    table.drop(columns="sex").to_csv(tmp_path / "sessions.tsv", sep="\t", index=False)
+    sample.table.to_csv(tmp_path / "participants.tsv", sep="\t", index=False)
+    study = prepare(read(tmp_path / "scans"), tmp_path / "sessions.tsv", "age + sex")
+    assert_allclose(np.diff(study.table["age"])[::2], np.linspace(1, 2, 24))

@@ -2,7 +2,6 @@
 
 import copy
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -12,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats
-from capreg.design.formula import Term
+from capreg.design.formula import Term, require_modest
 from capreg.design.table import Column
 from capreg.errors import InputError
 from capreg.messages import listing
+
+_SPREADS = (1e-100, 1e100)  # beyond these, the variance of a slope would not fit in a float
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Expansion:
 
 def expand(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> Expansion:
     """Encode complete rows. Later terms get only the columns that earlier ones do not span."""
+    require_modest(terms)
     factors = [part for term in terms for part in term]
     if all(not part.is_code and isinstance(data[part.text], np.ndarray) for part in factors):
         columns = [data[term[0].text] for term in terms]
@@ -58,9 +60,15 @@ def expand(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> E
             for part in term[1:]:
                 columns[i] = columns[i] * data[part.text]
         names = [":".join(part.text for part in term) for term in terms]
-        return Expansion(np.array(columns).T, names, list(range(len(terms))), state)
+        _require_ordinary_units(matrix := np.array(columns).T, names)
+        return Expansion(matrix, names, list(range(len(terms))), state)
 
-    result = _model_matrix(terms, data, state)
+    for part in dict.fromkeys(factors):
+        # formulaic would go on, and encode an unknown level as the reference level.
+        if part.is_code and part.text in state.levels:
+            afresh = _model_matrix([(part,)], data, State(state.transforms), C=_plain_factor)
+            _require_levels(_levels(afresh.model_spec)[part.text], state.levels[part.text])
+    result = _model_matrix(terms, data, state, C=_checked_factor)
     spec = result.model_spec
     matrix = np.asarray(result, np.float64)[:, 1:]
     names = list(spec.column_names[1:])
@@ -71,18 +79,53 @@ def expand(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> E
             "rows, as the log of zero is. Change the transform, or list the values that cause "
             "this in na_values (--na-values)."
         )
-    owners = [i for i, part in enumerate(spec.structure[1:]) for _ in part.columns]
-    levels = {
+    _require_ordinary_units(matrix, names)
+    owners = [i for i, term in enumerate(spec.terms[1:]) for _ in spec.term_indices[term]]
+    return Expansion(matrix, names, owners, State(dict(spec.transform_state), _levels(spec)))
+
+
+def _require_ordinary_units(matrix: Floats, names: list[str]) -> None:
+    for name, spread in zip(names, (matrix.max(axis=0) - matrix.min(axis=0)).tolist(), strict=True):
+        if spread and not _SPREADS[0] <= spread <= _SPREADS[1]:
+            raise InputError(
+                f"The values of {name} span {spread:.3g}, which is too extreme to compute with. "
+                f"Change its units, so that they span from {_SPREADS[0]:g} to {_SPREADS[1]:g}."
+            )
+
+
+def _levels(spec: Any) -> dict[str, list[Any]]:
+    return {
         text: pd.Index(learnt["categories"]).tolist()
         for text, (_, learnt) in spec.encoder_state.items()
         if "categories" in learnt
     }
-    return Expansion(matrix, names, owners, State(dict(spec.transform_state), levels))
 
 
-def _model_matrix(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> Any:
-    from formulaic import ModelSpec, SimpleFormula
-    from formulaic.errors import DataMismatchWarning, FormulaicError
+def _require_levels(found: Any, known: Any) -> None:
+    if unknown := [level for level in found if level not in known]:
+        raise InputError(
+            f"The formula gives {listing(unknown)}, outside of the nominated levels "
+            f"({listing(known, 20)})."
+        )
+
+
+def _checked_factor(values: Any, *contrasts: Any, **options: Any) -> Any:
+    from formulaic.transforms.contrasts import C
+
+    if options.get("levels") is not None:
+        _require_levels(pd.unique(values), options["levels"])
+    return C(values, *contrasts, **options)
+
+
+def _plain_factor(values: Any, *_: Any, **__: Any) -> Any:
+    """C() without its options, which may name a level that these rows lack."""
+    return _checked_factor(pd.Series(np.asarray(values)))
+
+
+def _model_matrix(
+    terms: Sequence[Term], data: Mapping[str, Column], state: State, **functions: Any
+) -> Any:
+    from formulaic import Formula, ModelSpec
     from formulaic.parser.types import Factor, Term
 
     parts = [[Factor("1", eval_method="literal")]] + [
@@ -90,7 +133,7 @@ def _model_matrix(terms: Sequence[Term], data: Mapping[str, Column], state: Stat
         for term in terms
     ]
     spec = ModelSpec(
-        formula=SimpleFormula([Term(factors) for factors in parts], _ordering="none"),
+        formula=Formula([Term(factors) for factors in parts], _ordering="none"),
         output="numpy",
         na_action="ignore",
         transform_state=copy.deepcopy(state.transforms),
@@ -100,12 +143,11 @@ def _model_matrix(terms: Sequence[Term], data: Mapping[str, Column], state: Stat
         },
     )
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            # formulaic would go on, and encode an unknown level as the reference level.
-            warnings.simplefilter("error", DataMismatchWarning)
-            return spec.get_model_matrix(pd.DataFrame(data, copy=False), context=_context())
-    except (FormulaicError, DataMismatchWarning, ValueError, TypeError, KeyError) as error:
-        reason = str(error).split(". They are being")[0]
+        with np.errstate(all="ignore"):
+            table = pd.DataFrame(data, copy=False)
+            return spec.get_model_matrix(table, context=_splines() | functions)
+    except Exception as error:  # the transforms raise many unrelated types
+        reason = str(error)
         if "extend beyond" in reason:
             raise InputError(
                 f"{reason.split('. [')[0]}: some values lie outside the range that the spline was "
@@ -115,7 +157,7 @@ def _model_matrix(terms: Sequence[Term], data: Mapping[str, Column], state: Stat
 
 
 @cache
-def _context() -> dict[str, Any]:
+def _splines() -> dict[str, Any]:
     """Cubic splines that are centred, since formulaic's own repeat the intercept."""
     from formulaic.transforms import stateful_transform
     from formulaic.transforms.cubic_spline import cubic_spline

@@ -1,27 +1,18 @@
-"""Parse formulas into terms, allowing only columns, arithmetic and known transforms.
+"""Parse formulas into terms, refusing those that are too large or that R would read otherwise."""
 
-formulaic evaluates a formula's code as Python. Checking it first makes a formula from a saved
-model safe to run, and rules out code such as `age.mean()` that would encode new rows differently.
-"""
-
-import ast
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from math import prod
+from typing import Any, NamedTuple
 
-from capreg.design.table import quoting
+from capreg.design.code import as_in_r, inspect, respell
+from capreg.design.table import quoting, require_quoting
 from capreg.errors import InputError
 
-_TRANSFORMS = "C I bs cc center cr cs exp exp10 exp2 log log10 log2 poly scale standardize"
-_NUMPY = "abs cbrt clip cos exp floor log log10 log1p log2 maximum minimum sin sqrt square where"
-_CONTRASTS = "treatment sum helmert diff poly SAS"
-_FUNCTIONS = frozenset(
-    [*_TRANSFORMS.split(), "Treatment", "Sum", "Helmert", "Diff", "Poly"]
-    + [f"np.{name}" for name in _NUMPY.split()]
-    + [f"contr.{name}" for name in _CONTRASTS.split()]
-)
-_LARGEST_OPTION = 100
+_MOST_NAMES = 1000  # in the text of one formula
+_MOST_PRODUCTS = 10_000  # that formulaic forms from it, before it drops the repeated ones
+_MOST_COLUMNS = 2000  # of a design, where a factor counts as one
+_HIGHEST_ORDER = 8
 
 
 class Factor(NamedTuple):
@@ -33,12 +24,12 @@ class Factor(NamedTuple):
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it uses."""
-        return _inspect(self.text)[0] if self.is_code else (self.text,)
+        return inspect(self.text).columns if self.is_code else (self.text,)
 
     @property
     def marked(self) -> tuple[str, ...]:
         """The columns that it marks as factors, with C()."""
-        return _inspect(self.text)[1] if self.is_code else ()
+        return inspect(self.text).marked if self.is_code else ()
 
 
 Term = tuple[Factor, ...]
@@ -49,6 +40,18 @@ def columns_of(terms: Iterable[Term]) -> list[str]:
     return list(dict.fromkeys(name for term in terms for part in term for name in part.columns))
 
 
+def require_modest(terms: Sequence[Term]) -> None:
+    """Refuse terms whose columns would take too long to build."""
+    if (order := max(map(len, terms), default=0)) > _HIGHEST_ORDER:
+        raise InputError(f"An interaction may have {_HIGHEST_ORDER} parts, and one has {order}.")
+    width = sum(prod(inspect(x.text).width for x in term if x.is_code) for term in terms)
+    if width > _MOST_COLUMNS:
+        raise InputError(
+            f"The terms make {width:,} columns, and the limit is {_MOST_COLUMNS:,}. Name fewer in "
+            "the formula (--formula)."
+        )
+
+
 def parse(formula: object, columns: Iterable[str]) -> tuple[Term, ...]:
     """The terms of a formula, without the intercept. `columns` serve for advice on quoting.
 
@@ -56,17 +59,11 @@ def parse(formula: object, columns: Iterable[str]) -> tuple[Term, ...]:
     ['age', 'sex', 'age:sex']
     """
     if isinstance(formula, list | tuple):
-        return tuple((Factor(str(name)),) for name in formula)
+        return tuple((Factor(str(name)),) for name in dict.fromkeys(formula))
     if not isinstance(formula, str):
         raise InputError(f'A formula is text such as "age * sex"; got {type(formula).__name__}.')
-    unquoted = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", formula)
     known = set(columns)
-    for name in known:
-        # Left unquoted, `IQ-verbal` would silently mean IQ without verbal.
-        if name in unquoted and re.search(r"\w.*[^\w.]|[^\w.].*\w", name):
-            is_interaction = ":" in name and set(name.split(":")) <= known
-            if not is_interaction and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", unquoted):
-                raise InputError(f"The column name {name!r} needs quoting.{quoting(name)}")
+    require_quoting(formula, known)
     try:
         return _parse(formula)
     except InputError as error:
@@ -77,102 +74,68 @@ def parse(formula: object, columns: Iterable[str]) -> tuple[Term, ...]:
 @lru_cache(maxsize=256)
 def _parse(formula: str) -> tuple[Term, ...]:
     from formulaic import Formula, SimpleFormula
-    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
 
+    text = formula.strip().removeprefix("~")
+    if respell(text, r"%in%", "") != text:
+        raise InputError(
+            "R and capreg would read %in% differently. For b %in% a, write a:b, or a / b to have a "
+            "as well. To test membership, write I((x == 'a') | (x == 'b'))."
+        )
     try:
-        parsed = Formula(formula.strip().removeprefix("~"))
-    except (FormulaicError, SyntaxError, ValueError, KeyError, AttributeError) as error:
-        reason = str(error).splitlines()[0].partition(". ")[0].rstrip(".")
-        raise InputError(f"Cannot understand the formula {formula!r}: {reason}.") from None
+        tokens = list(DefaultFormulaParser(include_intercept=False).get_tokens(text))
+        n_names = sum(
+            token.kind is None or token.kind.value in ("name", "python") for token in tokens
+        )
+        if n_names > _MOST_NAMES or _count_products(iter(tokens)) > _MOST_PRODUCTS:
+            raise InputError(
+                f"The formula is too large. It may name {_MOST_NAMES:,} columns, and its "
+                f"interactions and powers may multiply out to {_MOST_PRODUCTS:,} products."
+            )
+        parsed = Formula(text)
+    except InputError:
+        raise
+    except Exception as error:  # the parser raises many unrelated types
+        reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise InputError(f"Cannot understand the formula {formula[:200]!r}: {reason}.") from None
     if not isinstance(parsed, SimpleFormula):
         raise InputError(f"Write only the covariates, as in 'age * sex', not {formula!r}.")
     terms = (
         tuple(
-            Factor(part.expr, part.eval_method.value == "python")
-            for part in term.factors
-            if part.eval_method.value != "literal"
+            Factor(as_in_r(x.expr), True) if x.eval_method.value == "python" else Factor(x.expr)
+            for x in term.factors
+            if x.eval_method.value != "literal"
         )
         for term in parsed
     )
-    return tuple(term for term in terms if columns_of([term]))
+    kept = tuple(dict.fromkeys(term for term in terms if columns_of([term])))
+    require_modest(kept)
+    return kept
 
 
-@lru_cache(maxsize=1024)
-def _inspect(code: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The columns in code and those of them inside C(). Refuse anything off the allow-list."""
-    from formulaic.utils.code import sanitize_variable_names
-
-    aliases: dict[str, str] = {}
-    columns: list[str] = []
-    marked: list[str] = []
-
-    def is_allowed(node: ast.AST) -> bool:
-        match node:
-            case ast.Name() | ast.Attribute() if _is_contrast(ast.unparse(node)):
-                return True
-            case ast.Name(id=name):
-                columns.append(aliases.get(name, name))
-                return not name.startswith("__")
-            case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(name))], keywords=[]):
-                columns.append(name)
-                return True
-            case ast.Call(func=function, args=args, keywords=keywords):
-                if ast.unparse(function) == "C" and args and isinstance(args[0], ast.Name):
-                    marked.append(aliases.get(args[0].id, args[0].id))
-                return (
-                    ast.unparse(function) in _FUNCTIONS
-                    and all(word.arg and not word.arg.startswith("_") for word in keywords)
-                    and _has_modest_size(node)
-                    and all(map(is_allowed, [*args, *(word.value for word in keywords)]))
+def _count_products(tokens: Iterator[Any]) -> int:
+    """At most how many products formulaic forms from the tokens up to a closing bracket."""
+    total, sizes, last = 0, [0], ""  # `sizes` are those of the operands in the current product
+    for token in tokens:
+        text, kind = token.token, token.kind.value
+        if kind == "context" and text in ")]":
+            break
+        if kind == "context":
+            sizes.append(_count_products(tokens))
+        elif kind != "operator":
+            sizes.append(1)
+            last = text if kind == "python" or text.isidentifier() else f"`{text}`"
+        elif text in ("^", "**"):
+            power = next(tokens, token).token
+            if not power.isdecimal() or not int(power):
+                raise ValueError("a power must be a positive whole number")
+            if sizes[-1] == 1:
+                raise InputError(
+                    f"In a formula, {text}{power} crosses terms, so it does nothing to {last}. For "
+                    f"a power, write I({last} ** {power})."
                 )
-            case ast.BinOp(left=left, op=operator, right=right):
-                return _is_arithmetic(left, operator, right) and all(map(is_allowed, (left, right)))
-            case ast.UnaryOp(operand=operand):
-                return is_allowed(operand)
-            case ast.Compare(left=left, comparators=others):
-                return all(map(is_allowed, [left, *others]))
-            case ast.List(elts=items) | ast.Tuple(elts=items):
-                return all(map(is_allowed, items))
-        return isinstance(node, ast.Constant)
-
-    try:
-        tree = ast.parse(sanitize_variable_names(code, {}, aliases).strip(), mode="eval")
-        if is_allowed(tree.body):
-            return tuple(dict.fromkeys(columns)), tuple(marked)
-    except (SyntaxError, ValueError, RecursionError):
-        pass
-    raise InputError(
-        f"A formula cannot use {code[:80]!r}. It may use columns, arithmetic, comparisons, "
-        f"{', '.join(_TRANSFORMS.split())}, and np.{', np.'.join(_NUMPY.split())}. "
-        "Compute anything else as a column of the table."
-    )
-
-
-def _is_contrast(name: str) -> bool:
-    return name in _FUNCTIONS and (name.startswith("contr.") or name in ("Sum", "Helmert", "Diff"))
-
-
-def _has_modest_size(call: ast.Call) -> bool:
-    """Whether the number of columns that a spline or polynomial asks for is a small constant."""
-    sizes = [word.value for word in call.keywords if word.arg in ("df", "degree")]
-    if ast.unparse(call.func) in ("bs", "cc", "cr", "cs", "poly"):
-        sizes += call.args[1:]
-    return all(
-        isinstance(size, ast.Constant) and size.value in range(_LARGEST_OPTION) for size in sizes
-    )
-
-
-def _is_arithmetic(left: ast.expr, operator: ast.operator, right: ast.expr) -> bool:
-    """False for operations that could build huge integers, lists or strings."""
-    for side in (left, right):
-        if isinstance(side, ast.List | ast.Tuple) or (
-            isinstance(side, ast.Constant) and not isinstance(side.value, int | float)
-        ):
-            return False
-    if isinstance(operator, ast.Pow) and not _has_name(left) and not _has_name(right):
-        return all(isinstance(x, ast.Constant) and x.value in range(31) for x in (left, right))
-    return not isinstance(operator, ast.LShift | ast.MatMult)
-
-
-def _has_name(node: ast.expr) -> bool:
-    return any(isinstance(part, ast.Name) for part in ast.walk(node))
+            sizes[-1] **= min(int(power), 20)
+        elif "+" in text or "-" in text:
+            total, sizes = total + prod(size + 1 for size in sizes) - 1, [0]
+        sizes[-1] = min(sizes[-1], _MOST_PRODUCTS + 1)
+    return total + prod(size + 1 for size in sizes) - 1

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import norm  # unlike NumPy's, it neither underflows nor overflows
 
 from capreg.arrays import Ints
 from capreg.design.formula import Term, columns_of
-from capreg.design.table import Cleaner, Column, as_texts, level_key
+from capreg.design.table import Cleaner, Column, as_texts, level_key, quoted
 from capreg.errors import InputError
 from capreg.messages import Problems, complain, listing
 
@@ -50,7 +51,9 @@ class Variable:
     def conform(self, cleaner: Cleaner) -> Column:
         """This column of new rows, with the kind and levels that it had in training."""
         is_factor = self.kind == "factor"
-        column = cleaner.column(self.name, as_factor=is_factor, as_number=not is_factor)
+        column = cleaner.column(
+            self.name, as_factor=is_factor, as_number=not is_factor, doubt=not is_factor
+        )
         if not isinstance(column, pd.Categorical):
             return column
         places = {level_key(level): i for i, level in enumerate(as_texts(self.levels))}
@@ -77,8 +80,7 @@ def describe_variables(
             variables[name] = Variable(name, "factor", role, tuple(column.categories.tolist()))
             continue
         low, high, mean = float(column.min()), float(column.max()), column.sum() / len(column)
-        centred = column - mean
-        moments = float(mean), float(centred @ centred / len(column)) ** 0.5
+        moments = float(mean), float(norm(column - mean, check_finite=False)) / len(column) ** 0.5
         if low < high and not ((column > low) & (column < high)).any():
             variables[name] = Variable(name, "binary", role, (low, high), *moments)
         else:
@@ -95,9 +97,9 @@ def query_coded_categories(
         if isinstance(data[name], np.ndarray) and any(map(_CATEGORY.fullmatch, words)):
             values = np.unique(data[name])
             if len(values) > 2 and (values == values.round()).all():
-                quoted = name if name.isidentifier() else f"`{name}`"
                 complain(
                     problems,
                     f"Column {name!r} holds the integers {listing(as_texts(values))}. Write "
-                    f"C({quoted}) if they are categories, or I({quoted}) if they are amounts.",
+                    f"C({quoted(name)}) if they are categories, or I({quoted(name)}) if they "
+                    "are amounts.",
                 )

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import warnings
 from itertools import islice
 from pathlib import Path
 
@@ -11,36 +10,36 @@ import pandas as pd
 from capreg.errors import InputError
 from capreg.files.cells import decimal_mark, read_text, usual_width
 from capreg.files.opening import naming
+from capreg.files.typed_tables import READERS
+from capreg.files.workbook import sheet_rows
 from capreg.messages import count
 
 _DELIMITERS = "\t;,| "
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx table.
+    """Read a table from text, a workbook, or the file of a statistics program.
 
     `attrs["decimal"]` is the file's decimal mark, or None if unknown. `attrs["is_decimal_proven"]`
     says whether its numbers show that mark, or only its delimiter suggests it.
     """
+    suffix = path.suffix.lower()
     with naming(path):
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            rows, delimiter = _sheet_rows(path), ","
-        elif path.suffix.lower() in (".xls", ".ods", ".sav", ".dta", ".rds", ".numbers"):
+        if suffix in READERS:
+            path.stat()  # not every reader says plainly that a file is absent
+            return READERS[suffix](path)
+        if suffix in (".xlsx", ".xlsm"):
+            rows, delimiter = sheet_rows(path), ""
+        elif suffix in (".xls", ".ods", ".numbers"):
             raise InputError("this format is not read. Save the table as CSV, TSV or xlsx.")
         else:
             rows, delimiter = _text_rows(read_text(path))
         header, body = _header_and_body(rows, delimiter)
     table = pd.DataFrame(body, columns=header, dtype=object)
     mark = decimal_mark({cell for row in body[:200] for cell in row})
-    table.attrs["decimal"] = mark or {";": ",", ",": "."}.get(delimiter)
+    table.attrs["decimal"] = mark or {";": ",", ",": ".", "": "."}.get(delimiter)
     table.attrs["is_decimal_proven"] = mark is not None
     return table
-
-
-def _sheet_rows(path: Path) -> list[list[str]]:
-    with warnings.catch_warnings(action="ignore"):  # openpyxl warns of styles that it skips
-        sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
-    return [[cell.strip() for cell in row] for row in sheet.fillna("").to_numpy().tolist()]
 
 
 def _text_rows(text: str) -> tuple[list[list[str]], str]:
@@ -67,6 +66,7 @@ def _text_rows(text: str) -> tuple[list[list[str]], str]:
 
 
 def _header_and_body(rows: list[list[str]], delimiter: str) -> tuple[list[str], list[list[str]]]:
+    """A workbook has no `delimiter`, and its rows may have any length."""
     numbered = [(line, row) for line, row in enumerate(rows, 1) if any(row)]
     filled = [sum(map(bool, row)) for _, row in numbered]
     if len(numbered) < 2:
@@ -79,10 +79,10 @@ def _header_and_body(rows: list[list[str]], delimiter: str) -> tuple[list[str], 
     header, body = numbered[start][1], numbered[start + 1 :]
     if not body:
         raise InputError("it has a header and no rows.")
-    if all(len(row) == len(header) + 1 and row[-1] for _, row in body):
+    if delimiter and all(len(row) == len(header) + 1 and row[-1] for _, row in body):
         header = ["", *header]  # R gives its row names no header cell
     width = max(i for i, name in enumerate(header) if name) + 1
-    for line, row in body:
+    for line, row in body if delimiter else ():
         is_remark = sum(map(bool, row)) == 1
         if (len(row) < width and not is_remark) or any(row[len(header) :]):
             raise InputError(
@@ -90,7 +90,8 @@ def _header_and_body(rows: list[list[str]], delimiter: str) -> tuple[list[str], 
                 f"Check that the file is complete, and quote any cell that holds {delimiter!r}."
             )
     names = [name or f"Unnamed: {i}" for i, name in enumerate(header[:width])]
-    return names, [(row + [""] * width)[:width] for _, row in body if row != header]
+    padded = (row[:width] + [""] * (width - len(row)) for _, row in body)
+    return names, [row for row in padded if any(row) and row != header[:width]]
 
 
 def _is_title(numbered: list[tuple[int, list[str]]], index: int) -> bool:

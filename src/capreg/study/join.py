@@ -14,6 +14,7 @@ from capreg.files.labels import label_key, role
 from capreg.messages import Problems, complain, count, listing, nearest
 from capreg.study.ids import visit_key
 from capreg.study.matching import INDEX, id_cells, match_columns
+from capreg.study.visits import check_folder_visit, find_visit_column, require_same_visits
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ def join(
         id_column = id_column or next((x for x in columns if role(x) == "subject"), None)
         return _by_position(len(cohort), table, id_column or next(iter(named), None), visit_column)
 
-    visit_column, is_guess = _visit_column(cohort, table, visit_column), visit_column is None
+    visit_column, is_guess = find_visit_column(cohort, table, visit_column), visit_column is None
     visits = as_texts(table[visit_column]) if visit_column in columns else None
     matches = match_columns(cohort, table, id_column, visits if cohort.visits is None else None)
     column, candidates = matches[0].column, matches[0].rows
@@ -63,13 +64,17 @@ def join(
         ]
         if any(by_visit) or not is_guess or max(map(len, candidates)) > 1:
             candidates = by_visit
-        else:  # each subject has one row, and this column is about something else
+        elif any(candidates):  # each subject has one row, and the visits may be named in two ways
+            found = table.iloc[[row for rows in candidates for row in rows]]
+            require_same_visits(found, str(visit_column), cohort.visits)
             visit_column, visits = None, None
     rows = _single_rows(cohort, candidates, id_cells(table, column), column, visit_column, problems)
 
     observations = np.flatnonzero(rows >= 0)
     rows = rows[observations]
     paired = table.iloc[rows]
+    if cohort.visits is None and is_guess:
+        check_folder_visit(cohort, paired)
     subjects = _spelling(table.index[rows] if column == INDEX else paired[column])
     labels = None if visits is None else paired[visit_column].tolist()
     key_columns = [match.column for match in matches]
@@ -86,27 +91,17 @@ def join(
     spare = len(table) - len(set(rows.tolist()))
     note = f"Joined to the table by {column}" + ("" if visits is None else f" and {visit_column}")
     note += f", ignoring {count(spare, 'row')} without a scan." if spare else "."
-    key_columns += [visit_column] if visit_column else []
+    key_columns += [visit_column] if visit_column and visit_column in paired else []
     return Pairing(
         observations, paired.set_axis(_index(subjects, labels)), (*key_columns,), (note,)
     )
 
 
-def _visit_column(cohort: Cohort, table: pd.DataFrame, name: str | None) -> str | None:
-    """The table's column of visits, or else a name that only the files have, such as task."""
-    if name is None:
-        return next((x for x in table.columns if cohort.visits and role(x) == "visit"), None)
-    in_files = any(x.startswith(f"{name}-") or role(name) == "visit" for x in cohort.visits or ())
-    if in_files and label_key(name) not in map(label_key, table.columns):
-        return name
-    return find_column(table, name)
-
-
 def _repeated_person(table: pd.DataFrame) -> str | None:
     """A complete column, named like the subject's id, in which some subject has two rows."""
-    for name, column in table.items():
+    for place, name in enumerate(table.columns):
         if role(name) == "subject":
-            ids = set(as_texts(column))
+            ids = set(as_texts(table.iloc[:, place]))
             if ids.isdisjoint({"", "n/a"}) and 2 < len(ids) < len(table):
                 return str(name)
     return None
