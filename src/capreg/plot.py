@@ -17,17 +17,20 @@ Examples
 """
 
 from capreg.present.plots.brain import brain, image
+from capreg.present.plots.correlations import connectivity, connectome, network_pairs
 from capreg.present.plots.inference import dfd, effects, null
-from capreg.present.plots.regions import connectivity, networks, patterns
+from capreg.present.plots.regions import networks, patterns
 from capreg.present.plots.subjects import influence, residuals, scores, trajectories
 
 __all__ = [
     "brain",
     "connectivity",
+    "connectome",
     "dfd",
     "effects",
     "image",
     "influence",
+    "network_pairs",
     "networks",
     "null",
     "patterns",

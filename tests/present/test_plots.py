@@ -1,13 +1,15 @@
+from inspect import signature
+
 import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import capreg
 from capreg import plot
 from capreg.present.partial import partial_scores
-from capreg.present.plots.regions import correlation_change
 
 EFFECT = "(0.01 + 0.02 * (sex == 'M')) * (age - 50) + 1.0 * (site == 'B')"
 
@@ -34,7 +36,7 @@ def atlas():
 @pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"image", "trajectories"}))
 def test_no_label_is_clipped(fit, atlas, ax, name):
     atlas = atlas.drop(columns="network") if name == "connectivity" else atlas
-    options = {"atlas": atlas} if name in ("brain", "connectivity", "networks", "patterns") else {}
+    options = {"atlas": atlas} if "atlas" in signature(getattr(plot, name)).parameters else {}
     assert getattr(plot, name)(fit, ax=ax, **options) is ax
     ax.figure.draw_without_rendering()
     drawn = ax.figure.get_tightbbox()
@@ -78,20 +80,37 @@ def test_pattern_intervals_belong_to_their_regions(fit, ax):
     np.testing.assert_allclose(drawn, expected[["ci_low", "ci_high"]])
 
 
-def test_connectivity_is_that_of_scaling_the_components_signal(fit):
-    pooled = fit.study.covariances.mean(axis=0)
-    gain = np.eye(24) + np.expm1(0.25) * np.outer(fit.patterns["C1"], fit.directions["C1"])
-    before, after = (
-        x / np.sqrt(np.outer(*[x.diagonal()] * 2)) for x in (pooled, gain @ pooled @ gain.T)
-    )
-    change = correlation_change(fit, ["C1"], np.array([0.5]), np.arange(24))
-    np.testing.assert_allclose(change, after - before, atol=1e-10)
+def test_only_regions_that_pass_are_drawn(fit, atlas):
+    stability = fit.stability(20).sample(frac=1, random_state=0)
+    stability["p_fwe"] = np.where(stability["region"].isin([2, 5]), 0.05, 0.051)
+    given = {"atlas": atlas, "stability": stability, "significant": True}
+    passing = sorted(fit.patterns.loc[[2, 5], "C1"])
+    for draw in (plot.patterns, plot.networks):
+        dots = draw(fit, ax=Figure().subplots(), **given).collections[-1]
+        assert sorted(dots.get_offsets()[:, 0]) == passing
+    discs = plot.brain(fit, ax=Figure().subplots(), **given).child_axes[-1].collections[0]
+    assert set(discs.get_offsets()[:, 0]) == set(atlas["x"][[1, 4]])
+    given["stability"] = stability.assign(p_fwe=1.0)
+    assert "nothing has" in plot.patterns(fit, ax=Figure().subplots(), **given).get_xlabel()
+
+
+@pytest.mark.parametrize(
+    ("width", "inches", "rows"), [("one-column", 3.5, 2), ("two-column", 7.2, 1)]
+)
+def test_a_map_fills_the_width_of_a_journals_column(fit, atlas, width, inches, rows):
+    ax = plot.brain(fit, atlas=atlas, width=width)
+    ax.figure.draw_without_rendering()
+    pyplot.close(ax.figure)
+    boxes = np.array([view.bbox.bounds for view in ax.child_axes[1:]]) / ax.figure.dpi
+    assert ax.figure.get_figwidth() == inches
+    assert boxes[:, 2].min() > 1.2
+    assert len(set((boxes[:, 1] + boxes[:, 3] / 2).round(2))) == rows
 
 
 def test_the_glass_brain_is_centred_and_puts_regions_in_their_places(fit, atlas, ax):
     bar, *_, from_above = plot.brain(fit, atlas=atlas, ax=ax).child_axes
     limit = fit.patterns["C1"].abs().max()
-    assert bar.get_ylim() == pytest.approx((-limit, limit))
+    assert bar.get_xlim() == pytest.approx((-limit, limit))
     strongest = atlas.iloc[fit.patterns["C1"].abs().argmax()]
     assert list(from_above.collections[0].get_offsets()[-1]) == [strongest["x"], strongest["y"]]
 
@@ -100,7 +119,7 @@ def test_an_image_gives_slices_and_volumes(fit, ax):
     voxels = np.arange(1, 25, dtype=np.int16).reshape(2, 3, 4).repeat(3, 0).repeat(2, 1)
     atlas = nibabel.Nifti1Image(voxels, np.diag([8.0, 8, 8, 1]))
     plot.brain(fit, atlas=atlas, weights=True, ax=ax)
-    assert sum(len(view.images) == 2 for view in ax.figure.axes) == 3
+    assert [len(view.images) for view in ax.child_axes[1:]] == [1] * 4
     np.testing.assert_allclose(plot.image(fit, atlas).dataobj[0, 0, 1], fit.patterns.loc[2], 1e-6)
 
 
@@ -120,6 +139,12 @@ def test_trajectories_join_each_subjects_visits(ax):
         (lambda fit: plot.scores(fit, "sex", by="age"), "must be a factor"),
         (lambda fit: plot.connectivity(fit, "iq"), "no term 'iq'"),
         (lambda fit: plot.brain(fit, atlas=None), "needs an atlas"),
+        (lambda fit: plot.brain(fit, atlas=np.zeros((24, 3)), view="slices"), "needs a NIfTI"),
+        (lambda fit: plot.patterns(fit, width="wide"), "width must be 'one-column'"),
+        (lambda fit: plot.patterns(fit, significant=True), "needs stability=fit.stability"),
+        (lambda fit: plot.patterns(fit, significant=True, weights=True), "cannot go with weights"),
+        (lambda fit: plot.connectome(fit, atlas=None), "needs a NIfTI atlas"),
+        (lambda fit: plot.connectivity(fit, "age", 1, overall=True), "involves no component"),
         (plot.trajectories, "two or more scans"),
     ],
 )

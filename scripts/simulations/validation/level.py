@@ -1,4 +1,4 @@
-"""Family-wise error of the baselines, with no effect of the tested term."""
+"""Family-wise error of the baselines and of the test of networks, with no effect of the tested term."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import capreg
+from capreg.present.connectivity import networks
 from scripts.simulations.validation.reporting import print_table
 
 N_SUBJECTS, N_REGIONS = 100, 20
@@ -69,11 +70,24 @@ SETTINGS = {
     "40 subjects with 2 or 3 visits": visits,
     "The same, `within=True`": within,
 }
+
+
+def baseline(function, *given, **options):
+    return function(*given, **options).effects
+
+
+def five_networks(*given, **options):
+    """The test of networks does not depend on the components, so the quickest fit serves."""
+    fit = capreg.fit(*given, method="cap", n_components=1, rank=1, **options)
+    return networks(fit, atlas=pd.DataFrame({"network": [*"abcde"] * (N_REGIONS // 5)}))
+
+
 METHODS = {
-    "`pca`": capreg.baselines.pca,
-    "`edgewise`": capreg.baselines.edgewise,
-    "`nbs`": capreg.baselines.nbs,
-    "`nbs`, threshold 2": partial(capreg.baselines.nbs, threshold=2),
+    "`pca`": partial(baseline, capreg.baselines.pca),
+    "`edgewise`": partial(baseline, capreg.baselines.edgewise),
+    "`nbs`": partial(baseline, capreg.baselines.nbs),
+    "`nbs`, threshold 2": partial(baseline, capreg.baselines.nbs, threshold=2),
+    "`fit.networks`": five_networks,
 }
 
 
@@ -84,7 +98,7 @@ def main(options):
         for seed in range(runs):
             study, formula, given = setting(np.random.default_rng([1, seed]), seed)
             for method, function in METHODS.items():
-                result = function(
+                table = function(
                     study.cohort,
                     study.table,
                     formula,
@@ -93,7 +107,7 @@ def main(options):
                     n_jobs=1,
                     **given,
                 )
-                least[method].append(result.effects["p_fwe"].min())
+                least[method].append(table["p_fwe"].min())
         rates = {method: f"{np.mean(np.array(p) <= 0.05):.1%}" for method, p in least.items()}
         rows.append({"Setting": name} | rates)
     print(f"{runs} runs, 199 permutations\n")

@@ -1,17 +1,20 @@
 """What the commands write: each file by name, and the record of a run."""
 
-import gzip
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from capreg.files.geometry import Geometry
+from capreg.files.labels import distinct
 from capreg.present.atlas import Atlas
+from capreg.present.changes import shown_terms
 from capreg.present.comparison import Comparison
+from capreg.present.connectivity import connectivity, has_pairs, networks
 from capreg.present.findings import Findings
 from capreg.present.sharing import shareable
 from capreg.result.result import Result
@@ -20,6 +23,7 @@ Outputs = dict[str, pd.DataFrame | str | bytes]
 """What to write, by file name."""
 
 _LIBRARIES = ("capreg", "numpy", "scipy", "pandas", "formulaic")
+_MOST_CELLS = 2_000_000  # in all the files of connectivity, which are slow to write
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -44,16 +48,27 @@ def model(result: Result) -> Outputs:
 
 
 def maps(result: Result, atlas: Atlas) -> Outputs:
-    """The patterns and directions: as tables, and as images wherever they have a place."""
+    """The patterns and directions, as tables and as images, and the change in connectivity."""
     tables = {"patterns": result.patterns, "directions": result.directions}
     if result.geometry:
         return _images(result.geometry, tables)
     outputs: Outputs = {f"{name}.tsv": table for name, table in tables.items()}
-    if atlas.image is not None:
-        for name, table in tables.items():
-            image = atlas.paint(table.to_numpy()).to_bytes()
-            outputs[f"{name}.nii.gz"] = gzip.compress(image, compresslevel=3, mtime=0)
-    return outputs
+    if atlas.grid:
+        outputs |= _images(atlas.grid, {name: atlas.spread(x) for name, x in tables.items()})
+    if len((regions := atlas.annotate(result.regions.to_frame(False, "region"))).columns) > 1:
+        values = [x.add_prefix(f"{name[:-1]}_") for name, x in tables.items()]
+        outputs["regions.tsv"] = regions.join(pd.concat(values, axis=1), on="region")
+    if not result.study.space.has_edges or len(result.regions) < 2:
+        return outputs
+    if has_pairs(atlas):
+        outputs["networks.tsv"] = networks(result, atlas=atlas)
+    most = _MOST_CELLS // len(result.regions) ** 2
+    return outputs | dict(islice(_matrices(result, atlas), most))
+
+
+def compared(comparison: Comparison, atlas: Atlas) -> Outputs:
+    """The tables of `--compare`, with the names and networks of their regions."""
+    return {f"{name}.tsv": atlas.annotate(table) for name, table in comparison.tables.items()}
 
 
 def report(result: Result, atlas: Atlas, comparison: Comparison | None = None) -> Outputs:
@@ -70,7 +85,7 @@ def report(result: Result, atlas: Atlas, comparison: Comparison | None = None) -
         }
         outputs |= _images(result.geometry, limits)
     elif stability is not None:
-        outputs["stability.tsv"] = stability
+        outputs["stability.tsv"] = atlas.annotate(stability)
     return outputs | {f"figures/{x.name}.svg": x.svg for x in pictures(page.sections)}
 
 
@@ -84,6 +99,16 @@ def record(options: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, A
     """What `run.json` says of a run."""
     versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
     return {"versions": versions, "options": options, "inputs": inputs}
+
+
+def _matrices(result: Result, atlas: Atlas) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The overall change for each term, and then the change along each component that passed."""
+    terms = shown_terms(result)
+    stems = distinct(re.sub(r"[\W_]+", "-", term).strip("-")[:60] for term in terms)
+    for component in (None, *Findings.of(result).passed):
+        for term, stem in zip(terms, stems, strict=True):
+            matrix = connectivity(result, term, component, atlas=atlas).astype("float32")
+            yield f"connectivity_{component or 'overall'}_{stem}.tsv", matrix
 
 
 def _images(geometry: Geometry, tables: Mapping[str, pd.DataFrame]) -> Outputs:

@@ -10,8 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from capreg.errors import InputError
-from capreg.messages import listing
+from capreg.present.connectivity import component_names
 from capreg.result.model import Model
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
@@ -33,7 +32,9 @@ def canvas(ax: Axes | None, height: float = HEIGHT, width: float = WIDTH, **labe
         ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
     ax.spines[["top", "right"]].set_visible(False)
     ax.locator_params(nbins=6)
-    ax.set(**{name: literal(text, 42) for name, text in labels.items()})
+    ax.set(
+        **{name: literal(text, round(42 * min(1, width / WIDTH))) for name, text in labels.items()}
+    )
     return ax
 
 
@@ -55,7 +56,7 @@ def name_rows(ax: Axes, labels: Iterable[str], size: str = "medium") -> None:
     """Label the rows 0, 1 and so on from the top, and mark zero across them."""
     labels = list(labels)
     ax.set_yticks(range(len(labels)), labels, fontsize=size)
-    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     ax.locator_params(axis="x", nbins=4)
@@ -82,15 +83,14 @@ def centred(values: Any) -> ScalarMappable:
 
 def colour_bar(ax: Axes, scale: ScalarMappable, bounds: Any, label: str) -> None:
     """Draw `scale` at `bounds`, which are fractions of `ax`."""
-    bar = ax.figure.colorbar(scale, cax=ax.inset_axes(bounds), ticks=MaxNLocator(4, symmetric=True))
-    bar.set_label(label)
+    orientation = "horizontal" if bounds[2] > bounds[3] else "vertical"
+    ticks = MaxNLocator(4 if orientation == "vertical" else 3, symmetric=True)
+    bar = ax.figure.colorbar(scale, ax.inset_axes(bounds), orientation=orientation, ticks=ticks)
+    bar.set_label(label, fontsize="small")
     bar.ax.tick_params(labelsize="small", length=2)
     bar.outline.set(linewidth=0.5)
 
 
 def component_name(model: Model, component: str | int) -> str:
     """A component's name, from its name or its number."""
-    name, names = f"C{str(component).removeprefix('C')}", model.directions.columns
-    if name not in names:
-        raise InputError(f"There is no component {component!r}. The fit has {listing(names)}.")
-    return name
+    return component_names(model, [component])[0]

@@ -1,5 +1,6 @@
-"""Maps of a model of voxels, grayordinates or numbered columns, drawn without any template."""
+"""Maps of a volume as slices, and of other wide series in the order of their files."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,65 +9,59 @@ from matplotlib.axes import Axes
 
 from capreg.arrays import Floats
 from capreg.files.geometry import Geometry, Grayordinates, Volume
-from capreg.present.plots.canvas import BLUE, GREY, INK, RED, canvas, centred, colour_bar
+from capreg.present.plots.canvas import BLUE, GREY, RED, canvas
+from capreg.present.plots.panels import Frame, inches, mark
 
-_N_AXIAL = 6
-_OUTSIDE = "#C8C8C8"
 _MOST_BINS = 600
-
-
-def draw(geometry: Geometry, values: Floats, label: str, ax: Axes | None) -> Axes:
-    """Draw (p,) values: as slices of a volume, or else in the order of the file."""
-    if isinstance(geometry, Volume):
-        return _slices(geometry, values, label, ax)
-    return _profile(geometry, values, label, ax)
+_PIXELS = 300  # across a slice
+_BRAIN = np.array([[-76, -110, -74], [76, 78, 86]])  # the corners of a box around it, in MNI space
+_APART = 0.12  # the least distance between the two axial slices, as a share of the height
 
 
 def describe(geometry: Geometry) -> str:
-    """A caption's account of how `draw` shows this geometry."""
+    """A caption's account of how this geometry is shown without a surface."""
     if isinstance(geometry, Volume):
-        return "Slices through the peak, then from bottom to top. Grey is outside the mask."
+        return "Three slices through the peak, and the strongest axial slice away from it."
     return f"Each bar spans the values of consecutive {geometry.noun}s, in the order of the files."
 
 
-def _slices(geometry: Volume, values: Floats, label: str, ax: Axes | None) -> Axes:
-    from nibabel.funcs import as_closest_canonical
+def slices(frame: Frame, grid: Volume, values: Floats, is_mni: bool) -> Axes:
+    """Four slices through the values of a grid's voxels, over the MNI template or else the mask."""
+    positions = grid.voxels @ grid.affine[:3, :3].T + grid.affine[:3, 3]
+    corners = np.array([positions.min(axis=0), positions.max(axis=0)])
+    margin = np.abs(grid.affine[:3, :3]).sum(axis=1) + 0.08 * np.ptp(corners, axis=0)
+    low, high = _BRAIN if is_mni else (corners[0] - margin, corners[1] + margin)
+    cuts = _cuts(positions, np.nan_to_num(np.abs(values)), _APART * (high - low)[2])
+    planes = [np.delete(np.arange(3), axis) for axis, _ in cuts]
+    names = ["sagittal", "coronal", "axial", "second axial"]
+    boxes = [(low[a], high[a], low[b] - 0.08 * (high - low)[b], high[b]) for a, b in planes]
+    ax, views = frame.views(dict(zip(names, boxes, strict=True)))
 
-    painted = np.full(geometry.inside.shape, np.nan, np.float32)
-    painted[geometry.inside] = values
-    image = as_closest_canonical(geometry.image(painted))
-    volume, sizes = np.asarray(image.dataobj), image.header.get_zooms()
-    known = np.argwhere(~np.isnan(volume))
-    first, last = known.min(axis=0), known.max(axis=0)
-    peak = known[np.abs(volume[tuple(known.T)]).argmax()]
-    ax, scale = canvas(ax, 3.5, 5.4), centred(values)
-    ax.set_axis_off()
-    colour_bar(ax, scale, (0.915, 0.25, 0.015, 0.6), label)
-
-    def show(axis: int, index: int, bounds: Any) -> Axes:
-        across, up = (other for other in range(3) if other != axis)
-        plane = volume.take(index, axis)[first[across] : last[across] + 1, first[up] : last[up] + 1]
-        view = ax.inset_axes(bounds, xticks=[], yticks=[], facecolor=_OUTSIDE)
-        aspect = sizes[up] / sizes[across]
-        view.imshow(scale.to_rgba(plane.T), aspect=aspect, interpolation="none")
-        view.invert_yaxis()
-        view.spines[:].set_visible(False)
-        position = image.affine[axis] @ [*np.where(np.arange(3) == axis, index, peak), 1]
-        view.set_xlabel(f"{'xyz'[axis]} = {round(position)}", fontsize="small", labelpad=2)
-        return view
-
-    for axis in range(3):
-        view = show(axis, peak[axis], (0.3 * axis, 0.43, 0.29, 0.57))
-        for side, place in zip("LR" if axis else "PA", (0.06, 0.94), strict=True):
-            view.text(place, 0.9, side, transform=view.transAxes, ha="center", color=INK)
-    levels = np.unique(np.linspace(first[2], last[2], _N_AXIAL + 2)[1:-1].round().astype(int))
-    for column, level in enumerate(levels):
-        show(2, level, (0.15 * column, 0.06, 0.14, 0.3))
+    painted = np.full(grid.inside.shape, np.nan, np.float32)
+    painted[grid.inside] = values
+    anatomy, affine = _template() if is_mni else (grid.inside * 0.7, grid.affine)
+    step = (high - low).max() / _PIXELS
+    for view, (axis, level), (a, b) in zip(views, cuts, planes, strict=True):
+        across, up = (np.arange(low[x], high[x], step) + step / 2 for x in (a, b))
+        points = np.full((len(up), len(across), 3), level, float)
+        points[..., a], points[..., b] = np.meshgrid(across, up)
+        tissue = np.nan_to_num(_sample(anatomy, affine, points, order=int(is_mni)))
+        plane = _sample(painted, grid.affine, points, order=0)
+        grey = 1 - np.minimum(1, 3 * tissue) * (0.75 - 0.72 * tissue)  # pale, and white outside
+        opacity = np.minimum(1, 2.5 * np.abs(np.nan_to_num(plane)) / frame.scale.norm.vmax)
+        colours = frame.scale.to_rgba(plane)[..., :3] - grey[..., None]
+        picture = grey[..., None] + opacity[..., None] * colours
+        extent = (low[a], low[a] + step * len(across), low[b], low[b] + step * len(up))
+        view.imshow(picture.clip(0, 1), origin="lower", extent=extent, interpolation="none")
+        place = f"{'xyz'[axis]} = {round(level)}".replace("-", "−")
+        mark(view, *("LR" if axis else "PA"), place)
     return ax
 
 
-def _profile(geometry: Geometry, values: Floats, label: str, ax: Axes | None) -> Axes:
-    ax = canvas(ax, 2.6, 5.4, ylabel=label)
+def profile(frame: Frame, geometry: Geometry, values: Floats) -> Axes:
+    """The range of the values in runs of consecutive columns."""
+    ax = canvas(frame.ax, 2.6, inches(frame.width), ylabel=frame.label)
+    values = np.nan_to_num(values)
     starts = np.arange(0, len(values), -(-len(values) // _MOST_BINS))
     edges = np.append(starts, len(values)) + 0.5
     ax.stairs(np.maximum.reduceat(values, starts).clip(min=0), edges, fill=True, color=RED)
@@ -83,3 +78,30 @@ def _profile(geometry: Geometry, values: Floats, label: str, ax: Axes | None) ->
     ticks = (firsts + sizes / 2)[legible]
     ax.set_xticks(ticks, names[legible], fontsize="small", rotation=30, ha="right")
     return ax
+
+
+def _cuts(positions: Floats, strength: Floats, apart: float) -> list[tuple[int, float]]:
+    """The axis and the level of three slices through the peak, and of the best axial one beside."""
+    strongest = positions[strength == strength.max()]
+    # A region may curve or lie in both hemispheres, so its centre need not be inside it.
+    peak = strongest[np.linalg.norm(strongest - np.median(strongest, axis=0), axis=1).argmin()]
+    power = pd.Series(strength**4).groupby(positions[:, 2].round(1)).sum()
+    power = power.where(np.abs(power.index - peak[2]) >= apart, -1)
+    return [*enumerate(peak), (2, power.idxmax())]
+
+
+def _sample(volume: Floats, affine: Floats, points: Floats, order: int) -> Floats:
+    """A volume's values at (..., 3) positions in millimetres, or NaN outside it."""
+    from scipy.ndimage import map_coordinates
+
+    inverse = np.linalg.inv(affine)
+    indices = np.moveaxis(points @ inverse[:3, :3].T + inverse[:3, 3], -1, 0)
+    return map_coordinates(volume, indices, order=order, mode="grid-constant", cval=np.nan)
+
+
+@cache
+def _template() -> tuple[Floats, Any]:
+    from nilearn.datasets import load_mni152_template
+
+    template = load_mni152_template(resolution=1)
+    return template.get_fdata(dtype=np.float32), template.affine

@@ -1,0 +1,178 @@
+"""A planted effect is drawn where it was planted, judged from the pixels of each kind of map."""
+
+from functools import cache
+
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from nibabel.cifti2 import BrainModelAxis, Cifti2Image, LabelAxis, SeriesAxis
+from nibabel.gifti import GiftiDataArray, GiftiImage
+from nilearn.datasets import load_fsaverage
+
+import capreg
+from capreg import plot
+
+# Twelve regions: in each hemisphere, three from back to front and two from bottom to top.
+CENTRES = np.array([[x, y, z] for x in (-35, 35) for y in (-80, -20, 35) for z in (0, 30)])
+NAMES = [
+    f"7Networks_{'LR'[int(x > 0)]}H_{'Vis' if y < -50 else 'Rest'}_{i}"
+    for i, (x, y, _) in enumerate(CENTRES)
+]
+PLANTED = {"back": CENTRES[:, 1] < -50, "left": CENTRES[:, 0] < 0}
+CHANNELS = ["O1", "PO3", "T7", "C3", "Fp1", "F3", "O2", "PO4", "T8", "C4", "Fp2", "F4"]
+# In each view, the direction on the page of the back of the head and of its left, if it has one.
+BEARINGS = {
+    **dict.fromkeys(["from the left", "left lateral", "right medial"], {"back": (1, 0)}),
+    **dict.fromkeys(
+        ["from the right", "right lateral", "left medial", "sagittal"], {"back": (-1, 0)}
+    ),
+    **dict.fromkeys(["from behind", "coronal"], {"left": (-1, 0)}),
+    **dict.fromkeys(["from above", "axial", "second axial"], {"back": (0, -1), "left": (-1, 0)}),
+}
+
+
+def nearest(points):
+    return np.linalg.norm(points[..., None, :] - CENTRES, axis=-1).argmin(axis=-1)
+
+
+@cache
+def study(where):
+    mixing = np.column_stack([PLANTED[where], np.eye(12)])
+    return capreg.simulate(60, 12, 200, effects=["0.04 * (age - 50)"], mixing=mixing, scatter=0.05)
+
+
+def fitted(cohort, where, **options):
+    options |= {"n_components": 1, "n_permutations": 0, "n_jobs": 1}
+    return capreg.fit(cohort, study(where).table[["age"]], "age", **options)
+
+
+def fit_regions(where, regions=None):
+    return fitted(capreg.Cohort.from_series(list(study(where).series), regions=regions), where)
+
+
+def volume():
+    """An atlas that is stored from right to left, as FSL's are."""
+    affine = np.array([[-8, 0, 0, 68], [0, 8, 0, -104], [0, 0, 8, -40], [0, 0, 0, 1.0]])
+    points = nibabel.affines.apply_affine(affine, np.moveaxis(np.indices((18, 23, 16)), 0, -1))
+    return nibabel.Nifti1Image(1 + nearest(points).astype(np.int16), affine)
+
+
+@pytest.fixture(scope="module")
+def cifti(tmp_path_factory):
+    """A .dlabel.nii that omits some vertices, then the right and the left surface."""
+    folder, axes, labels = tmp_path_factory.mktemp("cifti"), [], []
+    for side, mesh in load_fsaverage()["pial"].parts.items():
+        arrays = [
+            GiftiDataArray(mesh.coordinates, "pointset"),
+            GiftiDataArray(mesh.faces, "triangle"),
+        ]
+        GiftiImage(darrays=arrays).to_filename(folder / f"pial.{side[0].upper()}.surf.gii")
+        kept = np.flatnonzero(np.abs(mesh.coordinates[:, 0]) > 4)
+        axes.append(BrainModelAxis.from_surface(kept, len(mesh.coordinates), f"cortex_{side}"))
+        labels.append(1 + nearest(mesh.coordinates[kept]))
+    table = {key: (name, (0, 0, 0, 1)) for key, name in enumerate(["???", *NAMES])}
+    header = LabelAxis(["parcels"], table), axes[0] + axes[1]
+    Cifti2Image(np.hstack(labels)[None].astype(np.float32), header).to_filename(
+        folder / "a.dlabel.nii"
+    )
+    return [folder / name for name in ("a.dlabel.nii", "pial.R.surf.gii", "pial.L.surf.gii")]
+
+
+def assert_drawn(draw, fit, where, **options):
+    """The strong colours lie towards `where` in every view that can show it."""
+    figure = Figure(figsize=(4, 4))
+    _, *views = draw(fit, ax=figure.add_axes((0, 0, 1, 1)), **options).child_axes
+    FigureCanvasAgg(figure).draw()
+    pixels = np.asarray(figure.canvas.buffer_rgba())[::-1, :, :3].astype(int)
+    coloured, n_checked = np.argwhere(pixels[..., 0] - pixels[..., 2] > 50)[:, ::-1], 0
+    for view in views:
+        name, places = view.get_label(), view.transAxes.inverted().transform(coloured) - 0.5
+        places = places[np.abs(places).max(axis=1) < 0.48]
+        if where == "left" and ("left" in name or "right" in name):
+            assert (len(places) > 20) == ("left" in name), name
+        elif where in BEARINGS[name]:
+            assert places.mean(axis=0) @ BEARINGS[name][where] > 0.12, name
+        else:
+            continue
+        n_checked += 1
+    assert n_checked >= len(views) * 0.75
+
+
+@pytest.mark.parametrize("where", PLANTED)
+class TestPlantedEffects:
+    @pytest.mark.parametrize("view", ["glass", "slices", "surface"])
+    def test_an_atlas_image(self, where, view):
+        assert_drawn(plot.brain, fit_regions(where), where, atlas=volume(), view=view)
+
+    @pytest.mark.parametrize("overall", [False, True])
+    def test_the_connectome(self, where, overall):
+        options = {"atlas": CENTRES, "top": 6, "overall": overall}
+        assert_drawn(plot.connectome, fit_regions(where), where, **options)
+
+    def test_cifti_parcels_that_are_matched_by_name(self, where, cifti):
+        series = [x[:, ::-1] for x in study(where).series]
+        fit = fitted(capreg.Cohort.from_series(series, regions=NAMES[::-1]), where)
+        assert_drawn(plot.brain, fit, where, atlas=cifti)
+
+    def test_grayordinates(self, where, cifti, tmp_path):
+        labels = nibabel.load(cifti[0])
+        members, axis = labels.get_fdata()[0].astype(int) - 1, labels.header.get_axis(1)
+        header = SeriesAxis(0, 1, 20), axis
+        for i, series in enumerate(study(where).series[:30]):
+            image = Cifti2Image(series[:20, members].astype(np.float32), header)
+            image.to_filename(tmp_path / f"sub-{i + 1:03}.dtseries.nii")
+        table = pd.DataFrame({"subject": range(1, 31), "age": study(where).table["age"][:30]})
+        options = {"n_components": 1, "n_permutations": 0, "n_jobs": 1, "rank": 3}
+        fit = capreg.fit(capreg.read(tmp_path / "*.nii"), table, "age", **options)
+        assert_drawn(plot.brain, fit, where, atlas=cifti[1:])
+
+    def test_voxels(self, where, tmp_path):
+        atlas = volume()
+        for i, series in enumerate(study(where).series[:30]):
+            data = series[:20].T[np.asarray(atlas.dataobj) - 1].astype(np.float32)
+            nibabel.Nifti1Image(data, atlas.affine).to_filename(tmp_path / f"sub-{i + 1:03}.nii")
+        mask = nibabel.Nifti1Image(np.ones(atlas.shape, np.uint8), atlas.affine)
+        table = pd.DataFrame({"subject": range(1, 31), "age": study(where).table["age"][:30]})
+        options = {"n_components": 1, "n_permutations": 0, "n_jobs": 1, "rank": 3}
+        fit = capreg.fit(capreg.read(tmp_path / "*.nii", mask=mask), table, "age", **options)
+        for view in ("slices", "surface"):
+            assert_drawn(plot.brain, fit, where, view=view)
+
+    @pytest.mark.parametrize("montage", [None, "biosemi64", "file", "recording"])
+    def test_the_scalp(self, where, montage, tmp_path):
+        mne = pytest.importorskip("mne")
+        info = mne.create_info(CHANNELS[::-1], 100, "eeg").set_montage("biosemi64")
+        if montage == "recording":
+            mne.io.write_info(montage := tmp_path / "rest-info.fif", info)
+        elif montage == "file":
+            lines = [f"{x['ch_name']} {' '.join(map(str, x['loc'][:3]))}" for x in info["chs"]]
+            (montage := tmp_path / "cap.sfp").write_text("\n".join(lines))
+        assert_drawn(plot.brain, fit_regions(where, CHANNELS), where, atlas=montage)
+
+
+def test_cifti_parcels_give_names_networks_and_an_image(cifti):
+    fit = fit_regions("back")
+    ax = plot.networks(fit, atlas=cifti[0], ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["Vis", "Rest"]
+    members = nibabel.load(cifti[0]).get_fdata()[0].astype(int)
+    painted = plot.image(fit, cifti[0]).get_fdata()[0]
+    np.testing.assert_allclose(painted, fit.patterns["C1"][members], 1e-6)
+
+
+def test_surfaces_that_do_not_fit_are_refused(cifti, tmp_path):
+    fit, (labels, right, left) = fit_regions("back"), cifti
+    unsided, smaller = tmp_path / "pial.surf.gii", nibabel.load(left)
+    smaller.to_filename(unsided)
+    smaller.darrays[0].data = smaller.darrays[0].data[:100]
+    smaller.meta["AnatomicalStructurePrimary"] = "CortexLeft"
+    for surfaces, message in (
+        ([], "name its two .surf.gii files"),
+        ([right, right], "two surfaces of the right"),
+        ([unsided], "which hemisphere"),
+        ([smaller], "left surface has 100 vertices"),
+    ):
+        with pytest.raises(capreg.InputError, match=message):
+            plot.brain(fit, atlas=[labels, *surfaces])
