@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from nibabel.cifti2 import BrainModelAxis, Cifti2Image, LabelAxis, SeriesAxis
+from nibabel.cifti2 import BrainModelAxis, Cifti2Header, Cifti2Image, LabelAxis, SeriesAxis
 from nibabel.gifti import GiftiDataArray, GiftiImage
 from nilearn.datasets import load_fsaverage
 
@@ -23,14 +23,14 @@ NAMES = [
 ]
 PLANTED = {"back": CENTRES[:, 1] < -50, "left": CENTRES[:, 0] < 0}
 CHANNELS = ["O1", "PO3", "T7", "C3", "Fp1", "F3", "O2", "PO4", "T8", "C4", "Fp2", "F4"]
-# In each view, the direction on the page of the back of the head and of its left, if it has one.
+QUICK = {"n_components": 1, "n_permutations": 0, "n_jobs": 1, "method": "cap"}
+# In each view that shows it, the direction on the page of the back of the head, and of its left.
+ABOVE = ["from above", "axial", "second axial"]
 BEARINGS = {
-    **dict.fromkeys(["from the left", "left lateral", "right medial"], {"back": (1, 0)}),
-    **dict.fromkeys(
-        ["from the right", "right lateral", "left medial", "sagittal"], {"back": (-1, 0)}
-    ),
-    **dict.fromkeys(["from behind", "coronal"], {"left": (-1, 0)}),
-    **dict.fromkeys(["from above", "axial", "second axial"], {"back": (0, -1), "left": (-1, 0)}),
+    "back": dict.fromkeys(["from the left", "left lateral", "right medial"], (1, 0))
+    | dict.fromkeys(["from the right", "right lateral", "left medial", "sagittal"], (-1, 0))
+    | dict.fromkeys(ABOVE, (0, -1)),
+    "left": dict.fromkeys(["from behind", "coronal", *ABOVE], (-1, 0)),
 }
 
 
@@ -44,13 +44,20 @@ def study(where):
     return capreg.simulate(60, 12, 200, effects=["0.04 * (age - 50)"], mixing=mixing, scatter=0.05)
 
 
-def fitted(cohort, where, **options):
-    options |= {"n_components": 1, "n_permutations": 0, "n_jobs": 1}
-    return capreg.fit(cohort, study(where).table[["age"]], "age", **options)
+def fit_regions(where, regions=None, order=slice(None)):
+    cohort = capreg.Cohort.from_series([x[:, order] for x in study(where).series], regions=regions)
+    return capreg.fit(cohort, study(where).table[["age"]], **QUICK)
 
 
-def fit_regions(where, regions=None):
-    return fitted(capreg.Cohort.from_series(list(study(where).series), regions=regions), where)
+def fit_images(where, as_image, folder, mask=None):
+    """The youngest and the oldest subjects, since dense files are slow to write."""
+    chosen = study(where).table["age"].argsort().to_numpy()[np.r_[:5, -5:0]]
+    for i in chosen:
+        image = as_image(study(where).series[i][:50].astype(np.float32))
+        image.to_filename(folder / f"sub-{i}{'' if mask else '.dtseries'}.nii")
+    table = pd.DataFrame({"subject": chosen, "age": study(where).table["age"].to_numpy()[chosen]})
+    cohort = capreg.read(folder / "*.nii", mask=mask, n_jobs=1)
+    return capreg.fit(cohort, table, "age", rank=2, **QUICK)
 
 
 def volume():
@@ -93,8 +100,8 @@ def assert_drawn(draw, fit, where, **options):
         places = places[np.abs(places).max(axis=1) < 0.48]
         if where == "left" and ("left" in name or "right" in name):
             assert (len(places) > 20) == ("left" in name), name
-        elif where in BEARINGS[name]:
-            assert places.mean(axis=0) @ BEARINGS[name][where] > 0.12, name
+        elif name in BEARINGS[where]:
+            assert places.mean(axis=0) @ BEARINGS[where][name] > 0.12, name
         else:
             continue
         n_checked += 1
@@ -113,31 +120,22 @@ class TestPlantedEffects:
         assert_drawn(plot.connectome, fit_regions(where), where, **options)
 
     def test_cifti_parcels_that_are_matched_by_name(self, where, cifti):
-        series = [x[:, ::-1] for x in study(where).series]
-        fit = fitted(capreg.Cohort.from_series(series, regions=NAMES[::-1]), where)
+        fit = fit_regions(where, NAMES[::-1], slice(None, None, -1))
         assert_drawn(plot.brain, fit, where, atlas=cifti)
 
     def test_grayordinates(self, where, cifti, tmp_path):
         labels = nibabel.load(cifti[0])
         members, axis = labels.get_fdata()[0].astype(int) - 1, labels.header.get_axis(1)
-        header = SeriesAxis(0, 1, 20), axis
-        for i, series in enumerate(study(where).series[:30]):
-            image = Cifti2Image(series[:20, members].astype(np.float32), header)
-            image.to_filename(tmp_path / f"sub-{i + 1:03}.dtseries.nii")
-        table = pd.DataFrame({"subject": range(1, 31), "age": study(where).table["age"][:30]})
-        options = {"n_components": 1, "n_permutations": 0, "n_jobs": 1, "rank": 3}
-        fit = capreg.fit(capreg.read(tmp_path / "*.nii"), table, "age", **options)
+        header = Cifti2Header.from_axes((SeriesAxis(0, 1, 50), axis))
+        fit = fit_images(where, lambda x: Cifti2Image(x[:, members], header), tmp_path)
         assert_drawn(plot.brain, fit, where, atlas=cifti[1:])
 
     def test_voxels(self, where, tmp_path):
-        atlas = volume()
-        for i, series in enumerate(study(where).series[:30]):
-            data = series[:20].T[np.asarray(atlas.dataobj) - 1].astype(np.float32)
-            nibabel.Nifti1Image(data, atlas.affine).to_filename(tmp_path / f"sub-{i + 1:03}.nii")
-        mask = nibabel.Nifti1Image(np.ones(atlas.shape, np.uint8), atlas.affine)
-        table = pd.DataFrame({"subject": range(1, 31), "age": study(where).table["age"][:30]})
-        options = {"n_components": 1, "n_permutations": 0, "n_jobs": 1, "rank": 3}
-        fit = capreg.fit(capreg.read(tmp_path / "*.nii", mask=mask), table, "age", **options)
+        members, affine = np.asarray(volume().dataobj) - 1, volume().affine
+        inside = np.ones_like(members)
+        inside[8:10] = 0  # coarse voxels at the midline would touch both hemispheres
+        mask = nibabel.Nifti1Image(inside, affine)
+        fit = fit_images(where, lambda x: nibabel.Nifti1Image(x.T[members], affine), tmp_path, mask)
         for view in ("slices", "surface"):
             assert_drawn(plot.brain, fit, where, view=view)
 

@@ -1,4 +1,4 @@
-"""Family-wise error of the baselines and of the test of networks, with no effect of the tested term."""
+"""Family-wise error of the baselines and of `fit.networks`, with no effect of the tested term."""
 
 from functools import partial
 

@@ -87,7 +87,8 @@ def connectivity(
         values, vectors = np.linalg.eigh(change[np.ix_(shown, shown)])
         leading = vectors[:, np.abs(values).argmax()]  # regions that move together stand together
         shown = shown[np.argsort(-leading * leading[0])]
-        ticks, labels, lines = np.arange(len(shown)), located.names[shown], np.empty(0)
+        ticks, labels = np.arange(len(shown), dtype=float), located.names[shown]
+        lines = np.empty(0, int)
     change = change[np.ix_(shown, shown)]
     ax = _heat_map(ax, width, title, change, centred(change), dict(zip(ticks, labels, strict=True)))
     for draw in (ax.hlines, ax.vlines):

@@ -12,6 +12,7 @@ from capreg.arrays import Floats, Ints
 from capreg.files.geometry import Grayordinates, Volume
 from capreg.present.atlas.surfaces import STRUCTURES, Mesh
 from capreg.present.plots.panels import Frame, mark
+from capreg.present.plots.voxels import in_mni_box
 
 _BARE = (0.78, 0.78, 0.78, 1)  # cortex that has no value
 _LEAST_SHARE = 0.25  # of a region's voxels, for it to belong to a hemisphere
@@ -36,7 +37,8 @@ def of_volume(frame: Frame, grid: Volume, values: Floats, members: Ints | None) 
             own = np.where(shares[members] >= _LEAST_SHARE, own, 0)
         volume[grid.inside] = own
         outer, inner = (fsaverage[kind].parts[side] for kind in ("pial", "white_matter"))
-        found = vol_to_surf(grid.image(volume), outer, inner_mesh=inner, interpolation=how)
+        image = in_mni_box(volume, grid.affine)  # nilearn fails on vertices outside an image
+        found = vol_to_surf(image, outer, inner_mesh=inner, interpolation=how)
         meshes[side] = Mesh(inflated.coordinates, inflated.faces)
         sampled[side] = np.where(found == 0, np.nan, found)
         shades[side] = 0.93 - 0.07 * np.tanh(4 * sulci.data.parts[side])

@@ -30,7 +30,7 @@ def regions(frame: Frame, coordinates: Floats, values: Floats) -> Axes:
     """A disc for each region that has a value. The strongest are the largest, and lie on top."""
     order = np.argsort(np.abs(values))
     order = order[~np.isnan(values[order])]
-    strength = np.abs(values[order]) / frame.scale.norm.vmax
+    strength = np.abs(values[order]) / frame.limit
     diameters = (2.5 + 8 * strength) * np.clip(np.sqrt(100 / len(values)), 0.4, 1.1)
     colours = frame.scale.to_rgba(values[order])
     ax, views = _views(frame, coordinates[order])
@@ -41,7 +41,7 @@ def regions(frame: Frame, coordinates: Floats, values: Floats) -> Axes:
 
 def edges(frame: Frame, coordinates: Floats, pairs: Ints, values: Floats) -> Axes:
     """A line for each of (m, 2) pairs of regions, the last on top, and a dot at each end."""
-    widths = 0.2 + 0.7 * np.abs(values) / frame.scale.norm.vmax
+    widths = 0.2 + 0.7 * np.abs(values) / frame.limit
     degrees = np.bincount(pairs.ravel(), minlength=len(coordinates))
     diameters = 2 + 3 * np.sqrt(degrees / max(1, degrees.max()))
     colours = frame.scale.to_rgba(values)

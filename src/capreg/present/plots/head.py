@@ -15,7 +15,7 @@ def draw(frame: Frame, scalp: Scalp, values: Floats) -> Axes:
     from mne.viz import plot_topomap
 
     ax, (view,) = frame.views({"from above": (-1, 1, -1, 1)})
-    values, limit = values[scalp.places], frame.scale.norm.vmax
+    values, limit = values[scalp.places], frame.limit
     is_shown = ~np.isnan(values)
     with use_log_level("error"):
         plot_topomap(

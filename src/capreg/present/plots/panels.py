@@ -31,6 +31,11 @@ class Frame(NamedTuple):
     scale: ScalarMappable
     label: str
 
+    @property
+    def limit(self) -> float:
+        """The size of the values at the ends of the colour scale."""
+        return self.scale.get_clim()[1]
+
     def views(self, boxes: dict[str, Box]) -> tuple[Axes, list[Axes]]:
         """The axes of the whole map, and an inset for each named box, in one row or in two."""
         sizes = np.abs(np.diff(np.reshape(list(boxes.values()), (-1, 2, 2))))[..., 0]
@@ -39,12 +44,13 @@ class Frame(NamedTuple):
         across, up = _extent(layouts[width < _ONE_ROW])
         ax = canvas(self.ax, min(width * up / across, width * 0.9, _TALLEST) + _BAR, width)
         ax.set_axis_off()
-        room = ax.bbox.size / ax.figure.dpi
-        if self.ax is None or getattr(ax.figure, "is_sized_by_plot", False):
-            room = ax.figure.bbox.size / ax.figure.dpi  # which the layout is yet to give the axes
+        is_new = self.ax is None or getattr(ax.figure, "is_sized_by_plot", False)
+        # New axes are yet to be laid out, and will then fill their figure.
+        room = np.array((ax.figure if is_new else ax).bbox.size) / ax.figure.dpi
         strip = min(_BAR / room[1], 0.4)
-        rows = max(layouts, key=lambda rows: min(room * [1, 1 - strip] / _extent(rows)))
-        unit = min(room * [1, 1 - strip] / _extent(rows)) / room
+        free = room * np.array([1, 1 - strip])
+        rows = max(layouts, key=lambda rows: min(free / _extent(rows)))
+        unit = min(free / _extent(rows)) / room  # of the data, in fractions of the axes
         colour_bar(ax, self.scale, (0.25, 0.72 * strip, 0.5, 0.14 * strip), self.label)
         views, top = [], (1 + strip + _extent(rows)[1] * unit[1]) / 2
         for row in rows:

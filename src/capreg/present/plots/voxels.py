@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from nibabel.affines import apply_affine
+from nibabel.nifti1 import Nifti1Image
 
 from capreg.arrays import Floats
 from capreg.files.geometry import Geometry, Grayordinates, Volume
@@ -27,7 +29,7 @@ def describe(geometry: Geometry) -> str:
 
 def slices(frame: Frame, grid: Volume, values: Floats, is_mni: bool) -> Axes:
     """Four slices through the values of a grid's voxels, over the MNI template or else the mask."""
-    positions = grid.voxels @ grid.affine[:3, :3].T + grid.affine[:3, 3]
+    positions = apply_affine(grid.affine, grid.voxels)
     corners = np.array([positions.min(axis=0), positions.max(axis=0)])
     margin = np.abs(grid.affine[:3, :3]).sum(axis=1) + 0.08 * np.ptp(corners, axis=0)
     low, high = _BRAIN if is_mni else (corners[0] - margin, corners[1] + margin)
@@ -48,13 +50,13 @@ def slices(frame: Frame, grid: Volume, values: Floats, is_mni: bool) -> Axes:
         tissue = np.nan_to_num(_sample(anatomy, affine, points, order=int(is_mni)))
         plane = _sample(painted, grid.affine, points, order=0)
         grey = 1 - np.minimum(1, 3 * tissue) * (0.75 - 0.72 * tissue)  # pale, and white outside
-        opacity = np.minimum(1, 2.5 * np.abs(np.nan_to_num(plane)) / frame.scale.norm.vmax)
+        opacity = np.minimum(1, 2.5 * np.abs(np.nan_to_num(plane)) / frame.limit)
         colours = frame.scale.to_rgba(plane)[..., :3] - grey[..., None]
         picture = grey[..., None] + opacity[..., None] * colours
         extent = (low[a], low[a] + step * len(across), low[b], low[b] + step * len(up))
         view.imshow(picture.clip(0, 1), origin="lower", extent=extent, interpolation="none")
         place = f"{'xyz'[axis]} = {round(level)}".replace("-", "−")
-        mark(view, *("LR" if axis else "PA"), place)
+        mark(view, "L" if axis else "P", "R" if axis else "A", place)
     return ax
 
 
@@ -90,12 +92,20 @@ def _cuts(positions: Floats, strength: Floats, apart: float) -> list[tuple[int, 
     return [*enumerate(peak), (2, power.idxmax())]
 
 
+def in_mni_box(volume: Floats, affine: Floats) -> Any:
+    """A volume as a 2 mm image that covers the whole brain, with zeros where the volume ends."""
+    low, high = _BRAIN
+    box = np.diag([2.0, 2, 2, 1])
+    box[:3, 3] = low
+    points = low + 2 * np.moveaxis(np.indices((high - low) // 2 + 1), 0, -1)
+    return Nifti1Image(np.nan_to_num(_sample(volume, affine, points, order=0)), box)
+
+
 def _sample(volume: Floats, affine: Floats, points: Floats, order: int) -> Floats:
     """A volume's values at (..., 3) positions in millimetres, or NaN outside it."""
     from scipy.ndimage import map_coordinates
 
-    inverse = np.linalg.inv(affine)
-    indices = np.moveaxis(points @ inverse[:3, :3].T + inverse[:3, 3], -1, 0)
+    indices = np.moveaxis(apply_affine(np.linalg.inv(affine), points), -1, 0)
     return map_coordinates(volume, indices, order=order, mode="grid-constant", cval=np.nan)
 
 
