@@ -59,6 +59,7 @@ def test_numbered_regions_take_the_atlas_names():
         (TABLE.assign(name=list("cbae")), NAMED, "no 'name' for the regions D"),
         (TABLE.assign(x=[1, "left", 3, 4]), NAMED, "row 2 of the atlas"),
         (TABLE.assign(z=200), NAMED, "MNI space"),
+        (TABLE.assign(x=0.08), NAMED, "For electrodes, give a montage"),
         (TABLE[["x", "y"]], NAMED, "needs a header"),
         ("absent.nii.gz", NAMED, "Cannot read absent.nii.gz"),
         (nibabel.Nifti1Image(np.full((2, 2, 2), 0.5), np.eye(4)), NAMED, "whole number"),

@@ -1,5 +1,7 @@
 """A planted effect is drawn where it was planted, judged from the pixels of each kind of map."""
 
+import subprocess
+import sys
 from functools import cache
 
 import nibabel
@@ -158,6 +160,18 @@ def test_cifti_parcels_give_names_networks_and_an_image(cifti):
     members = nibabel.load(cifti[0]).get_fdata()[0].astype(int)
     painted = plot.image(fit, cifti[0]).get_fdata()[0]
     np.testing.assert_allclose(painted, fit.patterns["C1"][members], 1e-6)
+
+
+def test_estimates_load_no_plotting_library():
+    code = (
+        "import sys, capreg; from capreg.present.connectivity import connectivity;"
+        f"study = capreg.simulate(30, 12); channels = {CHANNELS};"
+        "cohort = capreg.Cohort.from_series(list(study.series), regions=channels);"
+        "given = cohort, study.table[['age']];"
+        "connectivity(capreg.fit(*given, n_components=1)); capreg.baselines.nbs(*given);"
+        "print({'matplotlib', 'nilearn', 'mne'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_surfaces_that_do_not_fit_are_refused(cifti, tmp_path):

@@ -127,8 +127,7 @@ class Atlas:
 
     @cached_property
     def _is_eeg(self) -> bool:
-        is_placed = self.montage or self.grid or self.coordinates is not None
-        return not is_placed and are_channels(self.names)
+        return not (self.montage or self.grid) and are_channels(self.names)
 
     def _with_image(self, parcels: Parcels, table: Table | None, all_regions: pd.Index) -> "Atlas":
         keys, notes = parcels.keys, []

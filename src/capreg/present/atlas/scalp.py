@@ -101,6 +101,7 @@ def _sensors(source: Any) -> Any:
         source = mne.channels.make_standard_montage(str(source))
     elif isinstance(source, str | Path):
         with naming(path := Path(source).expanduser()):
+            path.stat()  # MNE's own error for an absent file would be taken for damage
             is_recording = ".fif" in path.suffixes
             source = (mne.io.read_info if is_recording else mne.channels.read_custom_montage)(path)
     if isinstance(source, mne.channels.DigMontage):

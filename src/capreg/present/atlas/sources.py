@@ -34,7 +34,7 @@ class Sources(NamedTuple):
         surfaces = kinds.pop("surface")
         for kind, found in kinds.items():
             if len(found) > 1:
-                names = listing(x if _is_path(x) else f"a {type(x).__name__}" for x in found)
+                names = listing(x if _is_path(x) else type(x).__name__ for x in found)
                 raise InputError(f"The atlas has {len(found)} {kind}s ({names}). Give one.")
         table, image, montage = (found[0] if found else None for found in kinds.values())
         return cls(table, image, montage, surfaces)

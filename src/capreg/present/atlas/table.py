@@ -74,6 +74,11 @@ class Table:
                 f"The coordinates of {listing((names[i] for i in bad), 3)} are outside the head. "
                 "They must be millimetres in MNI space."
             )
+        if len(rows) > 3 and 0 < np.abs(np.nan_to_num(coordinates)).max() <= 1:
+            raise InputError(
+                "No coordinate of the atlas exceeds 1, but they must be millimetres in MNI space. "
+                "For electrodes, give a montage, or no atlas if they have standard names."
+            )
         return coordinates
 
 

@@ -187,8 +187,9 @@ def network_pairs(
 
 
 def _components(fit: Result, components: Components | None) -> list[str]:
-    default = Findings.of(fit).passed or list(fit.directions)
-    return component_names(fit, default if components is None else components)
+    if components is None or not np.size(components):
+        components = Findings.of(fit).passed or list(fit.directions)
+    return component_names(fit, components)
 
 
 def _term(fit: Result, term: str | None, names: list[str]) -> Any:

@@ -24,6 +24,7 @@ def draw(frame: Frame, scalp: Scalp, values: Floats) -> Axes:
             mask=None if is_shown.all() else is_shown,
             mask_params={"marker": "o", "markerfacecolor": "white", "markeredgecolor": INK},
             contours=0,
+            extrapolate="head",
             res=128,
             cmap=frame.scale.cmap,
             vlim=(-limit, limit),
