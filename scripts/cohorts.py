@@ -5,7 +5,7 @@ from pathlib import Path
 
 import capreg
 from capreg.options import Options, Stage
-from capreg.study.study import prepare
+from capreg.study.preparing import prepare
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import capreg
 from capreg.options import DEFAULTS
-from capreg.study.study import prepare
+from capreg.study.preparing import prepare
 from scripts.benchmarks.timing import peak_memory, timed
 
 SIZES = [(100, 5), (200, 20), (200, 100), (500, 200), (40_000, 55)]

@@ -16,7 +16,7 @@ from capreg.present.text import Summary
 from capreg.result.result import Result
 from capreg.result.saving import SavedModel, read_model
 from capreg.solver.degenerate import REMEDIES
-from capreg.study.study import prepare
+from capreg.study.preparing import prepare
 
 
 class Fit(Result):

@@ -17,7 +17,8 @@ from capreg.result.outcomes import (
     PairResult,
     SubnetworkResult,
 )
-from capreg.study.study import Study, prepare
+from capreg.study.preparing import prepare
+from capreg.study.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -21,7 +21,8 @@ from capreg.present.atlas import Atlas
 from capreg.reading.filenames import Paths, without
 from capreg.reading.reading import read_cohort
 from capreg.study.join import join
-from capreg.study.study import Study, prepare
+from capreg.study.preparing import prepare
+from capreg.study.study import Study
 
 _MOST_RANKS = 500
 
@@ -74,7 +75,7 @@ def check(
             study = prepare(cohort, frame, checked, problems=problems)
     if study is not None:
         with _collecting(problems):
-            pose(study, checked, Workers.of(checked))
+            pose(study, checked)
         with _collecting(problems):
             Atlas.of(atlas, study)
     lines = _describe(cohort, study, checked, problems) if cohort is not None else []
@@ -90,7 +91,8 @@ def _describe(
     """The study with its scales and ranks. Without a study, the scans are screened alone."""
     if study is not None:
         lines = [*study.describe(), f"Tested columns: {listing(study.design.terms, 20)}."]
-        return lines + _describe_matrices(study.covariances, study.space, cohort.precision)
+        lines += _describe_matrices(study.covariances, study.space, cohort.precision)
+        return [*lines, *study.cautions]
     lines = [f"{cohort.describe()}.", *cohort.notes]
     with _collecting(problems):
         found = cohort.measure(np.arange(len(cohort)), cohort.names, options, problems)

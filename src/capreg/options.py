@@ -95,16 +95,20 @@ class Options:
     na_values: Any = _option(Stage.VALUES, None, kinds.CELLS,
         "Further cells that mean a missing covariate, such as -999 or unknown.")
     cluster: Any = _option(Stage.SAMPLE, None, kinds.LABELS,
-        "The column that names groups of dependent scans, such as families. The default is the "
-        "subject, if any has several scans.")
+        "The column that names groups of dependent scans, or none if the subjects are independent. "
+        "The default uses a column of families, and one of sites if a tested term is constant "
+        "within them. A subject's own scans always form a cluster.")
 
     formula: Any = _option(Stage.TERMS, None, kinds.FORMULA,
         "The terms to test, such as 'age * sex'. The default is every column of the table.")
     adjust: Any = _option(Stage.TERMS, None, kinds.FORMULA,
         "The terms to control for without searching for them, such as 'site + motion'.")
     adjust_model: str = _option(Stage.MODEL, "flexible", choice("flexible", "literal"),
-        "With flexible, continuous adjusted terms become curves, with a slope in each large level "
-        "of an adjusted factor. With literal, they are taken as written.")
+        "With flexible, the adjusted terms get the curves and products that keep a tested term "
+        "from standing in for them. With literal, they are taken as written.")
+    scan_length: str | None = _option(Stage.SAMPLE, None, choice("adjust", "cut", "ignore"),
+        "What to do where scan length follows a tested term. The default is to adjust for it or, "
+        "if the two cannot be told apart, to cut the series to one length.")
     within: bool = _option(Stage.MODEL, False, kinds.FLAG,
         "Use only change within a subject, by giving each subject a level of its own.")
 
@@ -124,9 +128,10 @@ class Options:
         "and always shows one. dfd is the published rule, by deviation from diagonality.")
     max_components: int = _option(Stage.SEARCH, 5, whole(1),
         "The most components that auto and dfd keep.")
-    method: str = _option(Stage.SEARCH, "cap", choice("cap", "common"),
-        "cap maximises the published likelihood. common is CAP-C, which chooses among the common "
-        "principal components.")
+    method: str | None = _option(Stage.SEARCH, None, choice("robust", "cap", "common"),
+        "The search. robust is capreg's own, cap maximises the published likelihood, and common "
+        "chooses among the common principal components. The default is robust, unless "
+        "constraint, orthogonality or shrinkage asks for the likelihood.")
     constraint: str = _option(Stage.SEARCH, "pooled", choice("pooled", "mean", "identity"),
         "For the likelihood: the matrix under which a direction has unit variance.")
     orthogonality: str = _option(Stage.SEARCH, "uncorrelated", choice("uncorrelated", "orthogonal"),
@@ -138,7 +143,7 @@ class Options:
 
     n_permutations: int = _option(Stage.INFERENCE, 999, whole(MIN_PERMUTATIONS, 0),
         "How many times a test flips the signs of the covariates. With 0, no test is run.")
-    seed: int = _option(Stage.INFERENCE, 0, whole(0),
+    seed: int = _option(Stage.INFERENCE, 0, kinds.SEED,
         "The seed of the random sign flips, folds and bootstrap draws.")
     n_jobs: int | None = _option(Stage.RUNNING, None, kinds.CORES,
         "The number of cores to use. The default is all of them, and no result depends on it.")
@@ -180,7 +185,28 @@ class Options:
         """The values of these stages' options, by name."""
         return {name: getattr(self, name) for name in options_of(stages)}
 
+    @property
+    def search(self) -> str:
+        """The `method`, or the one that the other options imply."""
+        return self.method or ("cap" if self._of_likelihood else "robust")
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the options ask for the answer of the authors' programs, which add no guard."""
+        return self.constraint != "pooled" or self.orthogonality == "orthogonal"
+
+    @property
+    def _of_likelihood(self) -> list[str]:
+        """The options that are set to what only the likelihood has."""
+        names = ("constraint", "orthogonality", "shrinkage")
+        return [name for name in names if getattr(self, name) != OPTIONS[name].default]
+
     def _refuse_conflicts(self) -> None:
+        if self.method == "robust" and self._of_likelihood:
+            raise InputError(
+                f'{self._of_likelihood[0]} belongs to the likelihood, not to method="robust". '
+                'Leave it out, or set method="cap" (--method cap).'
+            )
         if self.n_components == "auto" and not self.n_permutations:
             raise InputError(
                 "Choosing the number of components needs the permutation test. Set n_components "

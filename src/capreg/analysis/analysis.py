@@ -5,18 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from capreg.analysis.posing import pose, units_of
+from capreg.analysis.detrending import detrend
+from capreg.analysis.overall import Change, Overall
+from capreg.analysis.posing import pose, robust_problem, units_of
 from capreg.arrays import Floats
+from capreg.design.formula import Term
 from capreg.errors import InputError
 from capreg.inference import heldout, permutation
 from capreg.inference.heldout import HeldOut
 from capreg.inference.influence import Deciding, deciding_subjects
 from capreg.inference.permutation import LEVEL, ComponentTest
-from capreg.inference.sandwich import Sandwich
+from capreg.inference.sandwich import Estimates, Sandwich, average
 from capreg.inference.units import Units
 from capreg.options import Options
 from capreg.parallel import Workers, one_blas_thread
 from capreg.solver.components import count_by_dfd, solve
+from capreg.solver.robust.problem import RobustProblem
+from capreg.solver.stack import Stack
 from capreg.study.study import Study
 
 
@@ -25,15 +30,18 @@ class Analysis:
 
     @one_blas_thread()
     def __init__(self, study: Study, options: Options) -> None:
-        self.study, self.options, self.workers = study, options, Workers.of(options)
+        self.study, self.options = detrend(study, options), options
+        self.workers = Workers.of(options)
+        self.observed = Stack(study.covariances, workers=self.workers)  # the matrices as given
         self._tests: dict[tuple[int, int, int], ComponentTest] = {}
+        self._overall: dict[tuple[int, int], dict[Term | None, Change]] = {}
         self._held_out: dict[int, HeldOut] = {}
         self._regressions: dict[tuple[int, bool], list[Sandwich]] = {}
-        self._candidates = pose(study, options, self.workers)
+        self._candidates = pose(self.study, options)
         if len(self._candidates) > 1:
             self._choose_shrinkage()
         self.problem = self._candidates[0]
-        self.components = solve(self.problem, self._count_components())
+        self.components = solve(self.problem, self._count_components(), self.observed)
 
     @cached_property
     def units(self) -> Units:
@@ -71,6 +79,20 @@ class Analysis:
             )
         return self._tests[key]
 
+    @one_blas_thread()
+    def overall(self, n_permutations: int, seed: int) -> dict[Term | None, Change]:
+        """The tests of the whole matrices. They are robust, whichever search the options name."""
+        if self.why_no_test:
+            raise InputError(self.why_no_test)
+        if (key := (n_permutations, seed)) not in self._overall:
+            options = replace(self.options, n_permutations=n_permutations, seed=seed)
+            if isinstance(self.problem, RobustProblem):
+                problem, test = self.problem, self.test(0, *key)
+            else:
+                problem, test = robust_problem(self.study, options), None
+            self._overall[key] = Overall(self.study, options, problem, self.units).changes(test)
+        return self._overall[key]
+
     def p_values(self, n_permutations: int, seed: int) -> Floats:
         """(k,) p-values. A component is no more certain than those that it was sought after."""
         indices = range(len(self.components.objective))
@@ -82,9 +104,18 @@ class Analysis:
         if (key := (seed, relative)) not in self._regressions:
             held_out = self._hold_out(seed)
             if relative:
-                held_out = replace(held_out, variances=held_out.variances / self.study.space.totals)
+                held_out = replace(held_out, variances=held_out.variances / self.study.totals)
             self._regressions[key] = held_out.regressions(self.problem.regressors, self.units)
         return self._regressions[key]
+
+    @one_blas_thread()
+    def effects(self, contrasts: Floats, seed: int, relative: bool) -> Estimates:
+        """(k, c) held-out estimates of (c, q) contrasts, with intervals for the true effects."""
+        held_out = average(self.regressions(seed, relative), contrasts)
+        variances = self.problem.raw.variances(self.components.directions)
+        variances = variances / self.study.totals if relative else variances
+        in_sample = average([Sandwich(variances, self.problem.regressors, self.units)], contrasts)
+        return heldout.widen(held_out, in_sample)
 
     @cached_property
     @one_blas_thread()

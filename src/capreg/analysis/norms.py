@@ -56,14 +56,14 @@ def calibrate(analysis: Analysis) -> Norms | None:
         problem, training.astype(float), components.directions, analysis.workers, "Norms"
     )
     errors = np.empty(components.variances.T.shape)  # (n, k)
-    for kept, variances in zip(training, problem.raw.variances(directions), strict=True):
+    for kept, variances in zip(training, analysis.observed.variances(directions), strict=True):
         scores = np.log(floored(variances)).T
         errors[~kept] = scores[~kept] - design[~kept] @ _least_squares(design[kept], scores[kept])
 
     optimism = _least_squares(design, errors)
     standard = (_least_squares(design, np.log(components.variances).T) + optimism).T
     slopes = standard[:, 1:] / sds
-    unused = np.zeros((len(slopes), len(encoder.extras)))
+    unused = np.zeros((len(slopes), len(encoder.adjusted_terms) - len(encoder.literal_terms)))
     coefficients = np.column_stack([standard[:, 0] - slopes @ means, slopes, unused])
     return Norms(coefficients, np.std(errors - design @ optimism, axis=0, ddof=1))
 

@@ -1,6 +1,7 @@
 """Pose a study as arrays for the solver and for inference."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from capreg.solver.groups import Groups
 from capreg.solver.likelihood.problem import LikelihoodProblem
 from capreg.solver.problem import Problem
 from capreg.solver.regressors import Regressors
+from capreg.solver.robust.bounding import Bounded
+from capreg.solver.robust.problem import RobustProblem
 from capreg.solver.span import Span
 from capreg.solver.stack import Stack
 from capreg.study.study import Study
@@ -42,33 +45,20 @@ def units_of(study: Study) -> Units:
     return Units(study.design.strata, None if study.clusters is None else Groups.of(study.clusters))
 
 
-def pose(study: Study, options: Options, workers: Workers) -> list[Problem]:
+def pose(study: Study, options: Options) -> list[Problem]:
     """The problem to solve or, for `shrinkage="cv"`, those to choose from."""
-    common = options.method == "common"
-    regressors = regressors_of(study)
-    pooled = Stack(study.covariances, workers=workers).combine(regressors.weights)
-    span = Span.of(pooled, study.precision, options.rank or (flury.MAX_RANK if common else None))
-    n_free = np.inf if study.n_samples is None else (study.n_samples - 1).sum()
-    crowded = _CROWDED * span.rank > n_free
-    if crowded and options.rank is None and not options.shrinkage:
-        span, crowded = Span.of(pooled, study.precision, max(1, int(n_free) // _ROOMY)), False
-    if isinstance(options.n_components, int) and options.n_components > span.rank:
-        raise InputError(
-            f"n_components is {options.n_components}, but the search has only "
-            f"{count(span.rank, 'dimension')}."
-        )
-    if options.shrinkage == "cv" and not heldout.can_split(regressors, units := units_of(study)):
+    if options.search == "robust":
+        return [robust_problem(study, options)]
+    common = options.search == "common"
+    fields = _fields(study, options, options.rank or (flury.MAX_RANK if common else None))
+    span, units = fields["span"], units_of(study) if options.shrinkage == "cv" else None
+    if units and not heldout.can_split(fields["regressors"], units):
         raise InputError(
             f'shrinkage="cv" needs held-out subjects or clusters, and {units.count} are too few '
             "to split. Give a fraction, such as 0.1."
         )
     plain = (CommonProblem if common else LikelihoodProblem)(
-        covariances=study.covariances,
-        regressors=regressors,
-        pooled=pooled,
-        span=span,
-        groups=study.design.groups,
-        workers=workers,
+        **fields,
         constraint=options.constraint,
         orthogonality=options.orthogonality,
     )
@@ -76,11 +66,50 @@ def pose(study: Study, options: Options, workers: Workers) -> list[Problem]:
         return [replace(plain, shrinkage=float(options.shrinkage))]
     singular = plain.singular_groups(_small_groups(study, span.rank))
     if options.shrinkage == "cv":
-        amounts = SHRINKAGES[1:] if crowded or singular else SHRINKAGES
+        amounts = SHRINKAGES[1:] if _is_crowded(study, span) or singular else SHRINKAGES
         return [replace(plain, shrinkage=amount) for amount in amounts]
     if singular:
         raise refusal(*singular.popitem())
     return [plain]
+
+
+def robust_problem(study: Study, options: Options) -> RobustProblem:
+    """The robust problem of a study, whichever search its options name."""
+    fields = _fields(study, options, options.rank)
+    span = fields["span"]
+    is_reduced = span.rank < span.n_real or not study.space.has_edges  # which relies on the units
+    bounded = Bounded.of(study.detrended, fields["pooled"], span, is_reduced, fields["workers"])
+    return RobustProblem(**fields, bounded=bounded)
+
+
+def _fields(study: Study, options: Options, rank: int | None) -> dict[str, Any]:
+    """What every kind of problem has."""
+    regressors, workers = regressors_of(study), Workers.of(options)
+    pooled = Stack(study.detrended, workers=workers).combine(regressors.weights)
+    span = Span.of(pooled, study.precision, rank)
+    if _is_crowded(study, span) and options.rank is None and not options.shrinkage:
+        span = Span.of(pooled, study.precision, max(1, int(_n_free(study)) // _ROOMY))
+    if isinstance(options.n_components, int) and options.n_components > span.rank:
+        raise InputError(
+            f"n_components is {options.n_components}, but the search has only "
+            f"{count(span.rank, 'dimension')}."
+        )
+    return {
+        "covariances": study.detrended,
+        "regressors": regressors,
+        "pooled": pooled,
+        "span": span,
+        "groups": study.design.groups,
+        "workers": workers,
+    }
+
+
+def _n_free(study: Study) -> float:
+    return np.inf if study.n_samples is None else (study.n_samples - 1).sum()
+
+
+def _is_crowded(study: Study, span: Span) -> bool:
+    return _CROWDED * span.rank > _n_free(study)
 
 
 def describe_space(problem: Problem, options: Options) -> list[str]:

@@ -1,7 +1,8 @@
 """The design: tested and adjusted columns of full rank, and the groups that they define."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 
@@ -9,9 +10,10 @@ import numpy as np
 
 from capreg.arrays import Bools, Floats, Ints
 from capreg.design.contrasts import find_contrasts
+from capreg.design.dependence import Dependence
 from capreg.design.encoder import Encoder
 from capreg.design.expansion import Expansion, State, expand
-from capreg.design.flexible import Extra, propose_extras
+from capreg.design.flexible import Extra, Proposer
 from capreg.design.formula import Term, columns_of
 from capreg.design.rank import find_redundant
 from capreg.design.table import Column
@@ -31,6 +33,8 @@ class Design:
     encoder : encodes new rows in the same way.
     data : the cleaned table columns behind both.
     owners : the term of each tested column, then of each adjusted one that is not an extra.
+    persons : (n,) codes, if each person has a level of their own.
+    n_free : the number of independent units, less the levels.
     notes : sentences on any column that was dropped or moved.
     """
 
@@ -39,6 +43,8 @@ class Design:
     encoder: Encoder
     data: Mapping[str, Column]
     owners: tuple[Term, ...]
+    persons: Ints | None
+    n_free: int
     notes: tuple[str, ...] = ()
 
     @property
@@ -60,8 +66,25 @@ class Design:
     def uses(self) -> list[set[str]]:
         """The variables behind each tested column, then each adjusted one."""
         uses = [set(columns_of([term])) for term in self.owners]
-        by_name = dict(zip(self.terms + self.encoder.literal_terms, uses, strict=True))
-        return uses + [by_name[x.source] | ({x.by} if x.by else set()) for x in self.encoder.extras]
+        names = self.terms + self.encoder.literal_terms
+        by_name = defaultdict(set, zip(names, uses, strict=True))
+        for extra in self.encoder.extras:
+            other = by_name[extra.times] if extra.times else {extra.by} if extra.by else set()
+            uses.append(by_name[extra.source] | other)
+        return uses + [{"(scan length)"}] * len(self.encoder.length_terms)
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        """How the tested columns depend on anything more than the adjusted ones."""
+        return Dependence(self.tested, self.adjusted, self.persons, self.n_free)
+
+    def with_lengths(self, columns: Mapping[str, Floats]) -> "Design":
+        """This design, adjusted also for those of some functions of scan length that add to it."""
+        matrix = np.column_stack([self.adjusted, self.tested, *columns.values()])
+        redundant, first = find_redundant(matrix, self.persons), matrix.shape[1] - len(columns)
+        kept = tuple(name for j, name in enumerate(columns, first) if j not in redundant)
+        adjusted = np.column_stack([self.adjusted, *(columns[name] for name in kept)])
+        return replace(self, adjusted=adjusted, encoder=replace(self.encoder, length_terms=kept))
 
     @cached_property
     def factor(self) -> tuple[list[int], Ints] | None:
@@ -100,6 +123,11 @@ class Design:
         """For interactions, (q,) weights giving each group's slope and differences at the mean."""
         return find_contrasts(self.encoder)
 
+    @property
+    def _product_uses(self) -> list[set[str]]:
+        uses = self.uses[len(self.owners) :]
+        return [used for extra, used in zip(self.encoder.extras, uses, strict=False) if extra.times]
+
     def describe(self) -> list[str]:
         """A line for each formula, with the type of every column that it uses."""
         lines = []
@@ -108,9 +136,11 @@ class Design:
             parts += [_name(term) for term in terms if len(term) > 1 or term[0].is_code]
             if parts:
                 lines.append(f"{title}: {'; '.join(parts)}.")
-        curves = {extra.source: None for extra in self.encoder.extras if extra.by is None}
+        curves = {extra.source: None for extra in self.encoder.extras if extra.knots}
         slopes = {f"{x.source} by {x.by}": None for x in self.encoder.extras if x.by is not None}
         added = [f"a curve in {name}" for name in curves] + [f"slopes of {x}" for x in slopes]
+        joint = {" and ".join(sorted(used)): None for used in self._product_uses}
+        added += [f"the product of {names}" for names in joint]
         return [*lines, f"Flexible adjustment adds {listing(added)}."] if added else lines
 
 
@@ -121,6 +151,7 @@ def build_design(
     adjust_model: str = "flexible",
     *,
     persons: Ints | None = None,
+    clusters: Ints | None = None,
     trained: Encoder | None = None,
 ) -> Design:
     """Encode complete columns. With `persons`, only change within a person counts.
@@ -137,6 +168,7 @@ def build_design(
     variables = describe_variables(data, tested, adjusted)
     n = len(data[next(iter(variables))])
     n_free = n - (1 if persons is None else len(np.unique(persons)))
+    n_units = n_free if clusters is None or persons is not None else int(clusters.max())
     _refuse_oversized_factors(variables, adjusted + tested, n)
     literal = expand(adjusted + tested, data, trained.state.of(tested) if trained else State())
     searched, controlled = _independent_columns(literal, tested, adjusted, persons, n_free, notes)
@@ -149,10 +181,10 @@ def build_design(
 
     extras: dict[Extra, Floats] = {}
     if adjust_model == "flexible" and controlled:
-        proposed = propose_extras(literal, tested, adjusted, data, variables)
-        columns = {extra: extra.values(literal, data, variables) for extra in proposed}
-        base = literal.matrix[:, controlled + searched]
-        extras = _affordable(columns, base, persons, n_free, notes)
+        base = literal.matrix[:, controlled]
+        dependence = Dependence(literal.matrix[:, searched], base, persons, n_units)
+        proposed = Proposer(literal, tested, adjusted, data, variables).extras(dependence)
+        extras = _affordable(proposed, np.hstack([base, dependence.tested]), persons, n_free, notes)
     kept = tuple(literal.names[j] for j in controlled)
     encoder = Encoder(
         tested=tested,
@@ -165,12 +197,14 @@ def build_design(
         extras=tuple(extras),
     )
     return Design(
-        np.ascontiguousarray(literal.matrix[:, searched]),
-        np.column_stack([literal.matrix[:, controlled], *extras.values()]),
-        encoder,
-        data,
-        tuple((adjusted + tested)[literal.owners[j]] for j in searched + controlled),
-        tuple(notes),
+        tested=np.ascontiguousarray(literal.matrix[:, searched]),
+        adjusted=np.column_stack([literal.matrix[:, controlled], *extras.values()]),
+        encoder=encoder,
+        data=data,
+        owners=tuple((adjusted + tested)[literal.owners[j]] for j in searched + controlled),
+        persons=persons,
+        n_free=n_units,
+        notes=tuple(notes),
     )
 
 
@@ -222,12 +256,26 @@ def _independent_columns(
             continue
         others = listing(names[i] for i in sources)
         fault = f"is collinear with {others}" if sources else "is constant"
+        if j >= n_adjusted and _is_part_of_a_curve(literal, adjusted + tested, j, redundant):
+            notes.append(f"The other terms hold part of the curve, so {names[j]} was dropped.")
+            continue
         if j >= n_adjusted:
             advice = "Remove one of them" if sources else "Remove it; the intercept is always there"
             raise InputError(f"{names[j]} {fault} in these subjects. {advice}.")
         notes.append(f"The adjusted column {names[j]} {fault}, and was dropped.")
     kept = [j for j in range(len(names)) if j not in redundant]
     return [j for j in kept if j >= n_adjusted], [j for j in kept if j < n_adjusted]
+
+
+def _is_part_of_a_curve(
+    literal: Expansion, terms: tuple[Term, ...], column: int, redundant: dict[int, list[int]]
+) -> bool:
+    """Whether a column repeats a simpler term in its own variables, and its term adds others."""
+    owner, sources = literal.owners[column], redundant[column]
+    used = columns_of(terms[literal.owners[j]] for j in sources)
+    others = [j for j, x in enumerate(literal.owners) if x == owner and j not in redundant]
+    is_simpler = any(literal.owners[j] != owner for j in sources)
+    return bool(others) and is_simpler and set(used) <= set(columns_of([terms[owner]]))
 
 
 def _affordable(

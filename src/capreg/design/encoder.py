@@ -1,8 +1,9 @@
 """Encode new rows as the training rows were, in this process or from a saved model."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from capreg.arrays import Floats
 from capreg.design.expansion import Expansion, State, expand
 from capreg.design.flexible import Extra
 from capreg.design.formula import Factor, Term, columns_of
-from capreg.design.table import Cleaner, Column, load_table
+from capreg.design.table import Cleaner, Column, as_texts, load_table
 from capreg.design.variables import Variable
 from capreg.errors import InputError
 
@@ -29,10 +30,11 @@ class Encoder:
     terms: tuple[str, ...]
     literal_terms: tuple[str, ...]
     extras: tuple[Extra, ...]
+    length_terms: tuple[str, ...] = ()  # centred, so that new rows stand for scans of mean length
 
     @property
     def adjusted_terms(self) -> tuple[str, ...]:
-        return self.literal_terms + tuple(extra.name for extra in self.extras)
+        return self.literal_terms + tuple(extra.name for extra in self.extras) + self.length_terms
 
     @property
     def tested_variables(self) -> list[str]:
@@ -57,12 +59,55 @@ class Encoder:
             adjusted[complete] = np.column_stack(
                 [literal.matrix[:, [literal.names.index(x) for x in self.literal_terms]]]
                 + [extra.values(literal, data, self.variables) for extra in self.extras]
+                + [np.zeros((complete.sum(), len(self.length_terms)))]
             )
         return tested, adjusted
 
     def expand(self, data: Mapping[str, Column]) -> Expansion:
         """Every column of both formulas, as written, for complete and conformed rows."""
         return expand(self.adjusted + self.tested, data, self.state)
+
+    def try_out(self) -> None:
+        """Refuse an encoder from a file unless it gives its own columns for a typical row."""
+        row = {name: [x.levels[0] if x.levels else x.mean] for name, x in self.variables.items()}
+        try:
+            self.encode(row)
+        except InputError:  # a transform may be undefined at the mean
+            pass
+        except (ValueError, IndexError, KeyError, TypeError) as error:
+            raise InputError(
+                f"it is damaged: its terms and its knots disagree ({error})."
+            ) from None
+
+    def without_levels(self, name: str) -> "Encoder":
+        """This encoder with a factor's levels numbered, so that it names no subject or family."""
+        variable = self.variables[name]
+        hidden = replace(variable, levels=tuple(f"#{i + 1}" for i in range(len(variable.levels))))
+        labels = dict(zip(map(str, variable.levels), hidden.levels, strict=True))
+        labels |= dict(zip(as_texts(variable.levels), hidden.levels, strict=True))
+        pattern = re.compile(rf"({re.escape(name)}[^\[\]=]*(?:\[(?:\w\.)?|= ))([^\]]*)(?=\])")
+
+        def renamed(text: str) -> str:
+            return pattern.sub(lambda x: f"{x[1]}{labels.get(x[2], x[2])}", text)
+
+        extras = [
+            replace(
+                x,
+                name=renamed(x.name),
+                source=renamed(x.source),
+                times=x.times and renamed(x.times),
+            )
+            for x in self.extras
+        ]
+        factors = {x.text for term in self.adjusted for x in term if name in x.columns}
+        levels = {x: list(hidden.levels) for x in factors & self.state.levels.keys()}
+        return replace(
+            self,
+            variables=self.variables | {name: hidden},
+            state=replace(self.state, levels=self.state.levels | levels),
+            literal_terms=tuple(map(renamed, self.literal_terms)),
+            extras=tuple(extras),
+        )
 
     def to_json(self) -> str:
         """The encoder as JSON text."""
@@ -88,14 +133,15 @@ class Encoder:
             if set(columns_of(tested + adjusted)) != set(variables):
                 raise ValueError("its formula and its columns differ")
             return cls(
-                tested,
-                adjusted,
-                fields["adjust_model"],
-                variables,
-                State(_unpack(fields["state"]["transforms"]), fields["state"]["levels"]),
-                tuple(fields["terms"]),
-                tuple(fields["literal_terms"]),
-                tuple(Extra(**parts) for parts in fields["extras"]),
+                tested=tested,
+                adjusted=adjusted,
+                adjust_model=fields["adjust_model"],
+                variables=variables,
+                state=State(_unpack(fields["state"]["transforms"]), fields["state"]["levels"]),
+                terms=tuple(fields["terms"]),
+                literal_terms=tuple(fields["literal_terms"]),
+                extras=tuple(Extra(**parts) for parts in fields["extras"]),
+                length_terms=tuple(fields["length_terms"]),
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"The saved design cannot be used: {error}") from None

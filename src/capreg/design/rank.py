@@ -9,16 +9,8 @@ _CONSTANT = 1e-12  # of a column's size before centring
 _COLLINEAR = 1e-7  # of its size after
 
 
-def find_redundant(matrix: Floats, persons: Ints | None = None) -> dict[int, list[int]]:
-    """Map each redundant column to the earlier ones that it combines: none, if it is constant.
-
-    Columns are centred, within person if `persons` is given, and scaled, so that neither their
-    origin nor their units matter.
-
-    >>> x = np.array([[1.0, 5, 2002], [2, 5, 2004], [4, 5, 2008]])
-    >>> find_redundant(x)
-    {1: [], 2: [0]}
-    """
+def centred(matrix: Floats, persons: Ints | None) -> Floats:
+    """(n, k) columns centred, within person if `persons` is given, at length one or else zero."""
     columns = matrix.T / np.maximum(np.abs(matrix).max(axis=0), 1e-300)[:, None]
     if persons is None:
         columns -= columns.sum(axis=1, keepdims=True) / len(matrix)
@@ -28,7 +20,20 @@ def find_redundant(matrix: Floats, persons: Ints | None = None) -> dict[int, lis
             column -= (np.bincount(persons, column) / sizes)[persons]
     norms = np.sqrt(np.einsum("ij,ij->i", columns, columns))
     norms[norms < _CONSTANT * len(matrix) ** 0.5] = np.inf
-    factored = dgeqrf((columns / norms[:, None]).T, overwrite_a=True)[0][: len(columns)]
+    return (columns / norms[:, None]).T
+
+
+def find_redundant(matrix: Floats, persons: Ints | None = None) -> dict[int, list[int]]:
+    """Map each redundant column to the earlier ones that it combines: none, if it is constant.
+
+    Neither the origin nor the units of a column matter.
+
+    >>> x = np.array([[1.0, 5, 2002], [2, 5, 2004], [4, 5, 2008]])
+    >>> find_redundant(x)
+    {1: [], 2: [0]}
+    """
+    columns = centred(matrix, persons).T
+    factored = dgeqrf(columns.T, overwrite_a=True)[0][: len(columns)]
     if len(factored) == len(columns) and np.abs(factored.diagonal()).min() > _COLLINEAR:
         return {}
 

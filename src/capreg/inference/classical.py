@@ -14,10 +14,14 @@ from capreg.arrays import Floats, Ints
 from capreg.inference.sandwich import Estimates
 from capreg.inference.units import Units, stream
 from capreg.solver.components import Components
+from capreg.solver.groups import ratio
 from capreg.solver.regressors import Regressors
+from capreg.solver.vectors import unit
 
 _TAILS = np.array([0.025, 0.975])
 _JACKKNIFE_GROUPS = 1000  # larger samples leave out several units at a time
+_MOST_LOST = 0.005  # of the draws
+_UNSEEN = 1e-13
 _ANCHOR = 1e7
 _BATCH_ENTRIES = 5_000_000
 
@@ -53,44 +57,59 @@ def likelihood_ratio(asymptotic: Estimates, ratios: Floats) -> Estimates:
 
 def bootstrap(
     components: Components, regressors: Regressors, units: Units, n_draws: int, seed: int, bca: bool
-) -> Estimates:
-    """Resample units at fixed directions. Intervals are percentile, or Efron's (1987) BCa."""
+) -> tuple[Estimates, Ints]:
+    """Resample units at fixed directions. Intervals are percentile, or Efron's (1987) BCa.
+
+    A draw that misses a level cannot estimate the terms that rest on it, and is counted as lost to
+    those. The draws that remain of such a term are too alike, so it gets no interval.
+    """
     rng, estimates = stream(seed), components.coefficients
     refit = partial(_refit, components, regressors)
     draws = np.sort(refit(n_draws, lambda rows: units.bootstrap(rng, len(rows))), axis=0)
+    n_lost = np.isnan(draws).sum(axis=0)  # NaN is sorted last
+    usable = n_lost <= _MOST_LOST * n_draws
+    draws[:, ~usable] = np.linspace(-1, 1, n_draws)[:, None]
     bias = acceleration = np.zeros_like(estimates)
     if bca:
         n_groups = min(units.count, _JACKKNIFE_GROUPS)
         groups = units.folds(rng, n_groups)
         jackknife = refit(n_groups, lambda rows: 1.0 * (groups != rows[:, None]))
-        pulls = jackknife.mean(axis=0) - jackknife
-        acceleration = (pulls**3).sum(axis=0) / (6 * (pulls**2).sum(axis=0) ** 1.5)
+        pulls = np.nan_to_num(np.nanmean(jackknife, axis=0) - jackknife)
+        acceleration = ratio((pulls**3).sum(axis=0), 6 * (pulls**2).sum(axis=0) ** 1.5)
         bias = ndtri(_share_below(draws, estimates))
     shifted = bias + ndtri(_TAILS)[:, None, None]
-    levels = ndtr(bias + shifted / (1 - acceleration * shifted))
-    low, high = np.take_along_axis(draws, np.rint(levels * (len(draws) - 1)).astype(int), axis=0)
+    places = ndtr(bias + shifted / (1 - acceleration * shifted)) * (n_draws - n_lost - 1)
+    low, high = np.take_along_axis(draws, np.rint(places).astype(int), axis=0)
     # The p-value is the level at which the same kind of interval reaches zero.
     at_zero = ndtri(_share_below(draws, 0.0)) - bias
     p_value = 2 * ndtr(-np.abs(at_zero / (1 + acceleration * at_zero) - bias))
-    return Estimates(estimates, draws.std(axis=0, ddof=1), low, high, p_value)
+    parts = np.where(usable, [np.nanstd(draws, axis=0, ddof=1), low, high, p_value], np.nan)
+    return Estimates(estimates, *parts), n_lost
 
 
 def _share_below(draws: Floats, value: Floats | float) -> Floats:
-    return ((draws < value).sum(axis=0) + 1) / (len(draws) + 2)
+    return ((draws < value).sum(axis=0) + 1) / (np.isfinite(draws).sum(axis=0) + 2)
 
 
 def _refit(
     components: Components, regressors: Regressors, count: int, factors_of: Callable[[Ints], Floats]
 ) -> Floats:
-    """Coefficients under `count` reweightings, less any that miss a level and so lose a term."""
-    size = max(1, _BATCH_ENTRIES // (components.variances.size * components.coefficients.shape[1]))
+    """Coefficients under `count` reweightings, with NaN for each that one cannot estimate."""
+    columns = np.hstack([regressors.tested, regressors.adjusted])
+    means, ranges = columns.mean(axis=0), np.ptp(columns, axis=0)
+    design = np.column_stack([np.ones(len(columns)), (columns - means) / ranges])
+    terms = np.eye(design.shape[1])
+    terms[0, 1:] = -means / ranges  # the intercept is the fit where every column is zero
+    size = max(1, _BATCH_ENTRIES // (components.variances.size * len(terms)))
     batches = []
     for first in range(0, count, size):
         factors = factors_of(np.arange(first, min(first + size, count)))
-        weights = (regressors.weights * factors)[:, None]
-        columns = regressors.levels.centre(regressors.regression.columns, weights)
-        full_rank = np.linalg.eigvalsh((columns * weights) @ columns.mT)[:, 0] > 1e-9
-        batches.append(regressors.coefficients(components.variances, factors)[full_rank])
+        values, vectors = np.linalg.eigh((design.T * (factors > 0)[:, None]) @ design)
+        unseen = np.square(unit(terms) @ vectors) * (values < _UNSEEN * values[:, -1:])[:, None]
+        is_lost = unseen.sum(axis=-1)[:, None] > 1e-8
+        batches.append(
+            np.where(is_lost, np.nan, regressors.coefficients(components.variances, factors))
+        )
     return np.vstack(batches)
 
 

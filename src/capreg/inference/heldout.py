@@ -12,7 +12,7 @@ import numpy as np
 
 from capreg.arrays import Floats, Ints
 from capreg.inference import refits
-from capreg.inference.sandwich import Sandwich
+from capreg.inference.sandwich import Estimates, Sandwich
 from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
 from capreg.solver.gamma import floored
@@ -71,6 +71,21 @@ def hold_out(
     by_fold = problems[0].raw.variances(directions)  # (shuffles, scored, k, n)
     own_fold = np.maximum(folds - _SCORED[0], 0)[:, None, None]
     return HeldOut(folds, np.take_along_axis(by_fold, own_fold, axis=1)[:, 0])
+
+
+def widen(held_out: Estimates, in_sample: Estimates) -> Estimates:
+    """Held-out estimates whose intervals reach the effect along the true direction.
+
+    A direction is found imperfectly. That inflates the estimate in sample by some amount, and
+    shrinks the held-out one by that amount over the share of subjects that were trained on. The
+    interval is stretched to cover one of the in-sample width about the point where they balance.
+    """
+    trained = _SCORED.mean() / N_FOLDS
+    shift = (held_out.estimate - in_sample.estimate) * trained / (1 + trained)
+    return held_out._replace(
+        ci_low=np.minimum(held_out.ci_low, in_sample.ci_low + shift),
+        ci_high=np.maximum(held_out.ci_high, in_sample.ci_high + shift),
+    )
 
 
 def best_problem(problems: Sequence[Problem], units: Units, seed: int, workers: Workers) -> int:

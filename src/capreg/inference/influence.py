@@ -32,7 +32,7 @@ def shares(problem: Problem, count: int) -> Floats:
 
 def deciding_subjects(problem: Problem, count: int) -> list[Deciding]:
     """For each component, refit without the subject that it leans on most."""
-    batch, found = problem.regressors.batch, []
+    batch, found = problem.batch, []
     for index, parts in enumerate(shares(problem, count)):
         suspects = np.argsort(-parts)[:_N_SUSPECTS]
         factors = (np.arange(len(parts)) != suspects[:, None]).astype(float)

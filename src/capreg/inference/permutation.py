@@ -31,6 +31,7 @@ class ComponentTest:
     statistic: float
     p_value: float
     null: Floats  # the statistic of each draw that was made
+    overall: tuple[float, float] | None = None  # the statistic and p-value of any change at all
 
 
 def assess(
@@ -49,7 +50,7 @@ def assess(
     problems = [problem.uncorrelated for problem in problems]
     searches = [problem.search for problem in problems]
     earlier = [problem.vectors(index) for problem in problems]
-    observed = problems[0].regressors.batch
+    observed = problems[0].batch
     size = searches[0].batch_size(observed)
     tasks = [
         ((seed, index, first), min(size, n_permutations - first))
@@ -61,10 +62,13 @@ def assess(
     with closing(batches):
         for batch in batches:
             values = np.vstack([values, batch])
-            exceedances, made = _exceedances(values), len(values) - 1
-            if bdtrc(exceedances - 1, made, LEVEL) < _SURELY:
+            exceedances = np.array([_exceedances(kind) for kind in values.swapaxes(0, 1)])
+            if bdtrc(exceedances[-1] - 1, len(values) - 1, LEVEL) < _SURELY:
                 break
-    return ComponentTest(values[0, 0], (1 + exceedances) / (1 + made), values[1:, 0])
+    p_values = (1 + exceedances) / len(values)
+    overall = (values[0, 1, 0], p_values[1]) if len(p_values) > 1 else None
+    # A component is one kind of change, so it is no more certain than a change of any kind.
+    return ComponentTest(values[0, 0, 0], p_values.max(), values[1:, 0, 0], overall)
 
 
 def _draw(
@@ -80,13 +84,16 @@ def _draw(
 
 
 def _statistics(batch: Batch, earlier: list[Floats], searches: Sequence[Search]) -> Floats:
+    """(b, kinds, problems) statistics."""
     pairs = zip(searches, earlier, strict=True)
-    return np.hstack([search.statistics(batch, vectors) for search, vectors in pairs], dtype=float)
+    return np.stack(
+        [search.statistics(batch, vectors) for search, vectors in pairs], -1, dtype=float
+    )
 
 
 def _exceedances(values: Floats) -> int:
     """How many draws reach the observed first row, each at its best (standardised) column."""
-    observed = values[0, 0] * (1 - _TIE) - 1e-7
+    observed = values[0, 0] - _TIE * abs(values[0, 0]) - 1e-7
     if values.shape[1] > 1:
         centres, spreads = values.mean(axis=0), values.std(axis=0) + 1e-12
         values = centres[0] + spreads[0] * (values - centres) / spreads

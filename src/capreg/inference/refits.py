@@ -17,12 +17,12 @@ def refit(
 ) -> Floats:
     """The (b, k, p) directions that match (k, p) `reported` ones, for (b, n) weight factors."""
     found = search(problem, factors, len(reported) + _SPARE, workers, label)
-    return match(found, reported, problem.pooled)
+    return match(found, reported, problem.pooling[1])
 
 
 def search(problem: Problem, factors: Floats, count: int, workers: Workers, label: str) -> Floats:
     """The first `count` directions, (b, count, p), for each row of (b, n) weight factors."""
-    batch = problem.regressors.batch
+    batch = problem.batch
     size = problem.search.batch_size(batch)
     if len(problem.covariances) * problem.span.rank**2 > _WORTH_SHARING:
         size = min(size, -(-len(factors) // 2))

@@ -43,7 +43,7 @@ def _patterns(
 ) -> Floats:
     """Unit patterns Hγ, with both H and γ from the reweighted sample."""
     directions = refits.refit(problem, factors, components.directions, workers, label)
-    weights = factors * problem.regressors.weights
+    weights = factors * problem.pooling[0]
     size = max(1, 5_000_000 // problem.pooled.size)
     blocks = [slice(first, first + size) for first in range(0, len(weights), size)]
     return unit(

@@ -2,27 +2,53 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from capreg.analysis.posing import describe_space
+from capreg.design.encoder import Encoder
+from capreg.files.labels import role
 from capreg.messages import count
 from capreg.present.findings import Findings
 from capreg.present.summary import summarise
 from capreg.result.result import Result
 from capreg.result.saving import SavedModel
+from capreg.study.clusters import is_family, is_site
+from capreg.study.study import Study
 
 
 def shareable(result: Result) -> SavedModel:
     """The model with its summary, test, held-out effects and norms."""
-    findings, tables = Findings.of(result), {}
+    findings = Findings.of(result)
+    tables: dict[str, pd.DataFrame] = {}
     if findings.components["p_value"].notna().any():
-        tables["test"] = result.test()
+        tables |= {"test": result.test(), "overall": result.overall()}
     if findings.effects is not None:
         tables["effects"] = result.effects()
-    text = summarise(_Anonymous.of(result.analysis))
+    fields = result.without_subjects()
+    fields["encoder"] = _without_ids(result.study)
     return SavedModel(
-        **result.without_subjects(), text=text, tables=tables, calibration=result.norms
+        **fields,
+        text=summarise(_Anonymous.of(result.analysis)),
+        tables=tables,
+        calibration=result.norms,
+        training_marks=result.marks,
     )
+
+
+def _without_ids(study: Study) -> Encoder:
+    """The encoder, without the levels of any adjusted factor that names people or families."""
+    encoder = study.design.encoder
+    for name, variable in encoder.variables.items():
+        if variable.role == "adjusted" and variable.kind == "factor" and not is_site(name):
+            codes = variable.codes(study.design.data[name])
+            is_grouping = any(
+                x is not None and np.array_equal(pd.factorize(x)[0], pd.factorize(codes)[0])
+                for x in (study.persons, study.clusters)
+            )
+            if is_grouping or is_family(name) or role(name) == "subject":
+                encoder = encoder.without_levels(name)
+    return encoder
 
 
 class _Anonymous(Result):
@@ -31,7 +57,8 @@ class _Anonymous(Result):
     def describe(self) -> list[str]:
         # Any note may quote an id or a file name.
         exclusions = tuple(x for x in self.study.exclusions if x.kind != "subject")
-        lines = replace(self.study, notes=(), exclusions=exclusions).describe()
+        design = replace(self.study.design, encoder=_without_ids(self.study))
+        lines = replace(self.study, design=design, notes=(), exclusions=exclusions).describe()
         if n_dropped := len(self.study.exclusions) - len(exclusions):
             lines.append(f"Dropped {count(n_dropped, 'subject')}.")
         return lines + describe_space(self.analysis.problem, self.options)

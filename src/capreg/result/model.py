@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from capreg.analysis.marks import count_seen
 from capreg.analysis.norms import TOO_FEW, Norms
 from capreg.analysis.posing import regressors_of, units_of
+from capreg.arrays import Floats
 from capreg.cohort.cohort import Cohort, require_cohort
 from capreg.cohort.placing import place
 from capreg.design.encoder import Encoder
@@ -19,8 +21,8 @@ from capreg.options import Options, Stage, takes
 from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
 from capreg.solver.gamma import floored
+from capreg.study.preparing import prepare
 from capreg.study.rows import gather_rows
-from capreg.study.study import prepare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,6 +140,11 @@ class Model:
         """What `deviations` measures against, if the model has been calibrated."""
         return None
 
+    @property
+    def marks(self) -> Floats:
+        """What `replicate` recognises the training scans by, if the model has that."""
+        return np.empty(0)
+
     def without_subjects(self) -> dict[str, Any]:
         """The fields of a `Model` like this one that holds no subject's score."""
         bare = replace(self.components, variances=np.empty((self.n_components, 0)))
@@ -168,8 +175,14 @@ class Model:
             standardize=self.standardize and "none",  # any scaling is done already
             missing="drop-subjects",
         )
-        study = prepare(self._project(cohort), table, checked, encoder=self.encoder)
+        study = prepare(cohort, table, checked, encoder=self.encoder, through=self._project)
         variances, terms = np.einsum("ijj->ji", study.covariances), study.design.terms
+        if n_seen := count_seen(self.marks, np.log(variances[0])):
+            raise InputError(
+                f"The model was fitted on about {n_seen:,} of these {len(variances[0]):,} scans. "
+                "Its directions were chosen to fit them, so they would confirm any effect. Leave "
+                "them out. For the training subjects, use the fit's held-out effects."
+            )
         sandwich = Sandwich(variances, regressors_of(study), units_of(study))
         effects = effects_table(average([sandwich], np.eye(len(terms))), terms)
         return effects.assign(n_scans=len(study.covariances))

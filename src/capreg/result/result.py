@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from capreg.analysis.analysis import Analysis
+from capreg.analysis.marks import marks_of
 from capreg.analysis.norms import Norms, calibrate
 from capreg.analysis.posing import describe_space
 from capreg.arrays import Floats
 from capreg.cohort.measured import Resampled
 from capreg.errors import InputError
 from capreg.inference import classical, influence, stability
-from capreg.inference.sandwich import Sandwich, average
+from capreg.inference.sandwich import Estimates, Sandwich, average
 from capreg.kinds import choice, whole
 from capreg.options import DEFAULTS, MIN_PERMUTATIONS, OPTIONS, Options
 from capreg.parallel import one_blas_thread
@@ -80,6 +81,10 @@ class Result(Model):
         return calibrate(self.analysis)
 
     @property
+    def marks(self) -> Floats:
+        return marks_of(np.log(self.components.variances[0]))
+
+    @property
     def excluded(self) -> pd.DataFrame:
         """The subjects and regions left out: `kind`, `name` and `reason`."""
         return self.study.excluded
@@ -110,6 +115,39 @@ class Result(Model):
             "n_permutations": [len(test.null) for test in tests],
         }
         return pd.DataFrame(columns, index=component_index(self.n_components))
+
+    def overall(self, n_permutations: int | None = None, seed: int | None = None) -> pd.DataFrame:
+        """Test whether connectivity changes at all, beyond a change in the gain of whole scans.
+
+        The test finds an effect in one network, and also one that is spread over many. It uses the
+        bounded matrices of the robust search, whichever `method` found the components.
+
+        Parameters
+        ----------
+        n_permutations, seed : int, optional
+            The number of sign flips and their seed. The default is that of the fit.
+
+        Returns
+        -------
+        DataFrame
+            A row `all` for the whole formula, then one for each term given the others. A main
+            effect is tested without the interactions that contain it. `statistic` is in standard
+            deviations above chance, and `p_value` comes from `n_permutations` draws. For a term
+            with one column, `correlation` is between the term and its prediction from the whole
+            matrices in held-out subjects. For two groups, `auc` is the area under that
+            prediction's ROC curve.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> overall = capreg.fit(study.cohort, study.table, "age + sex").overall()
+        >>> (overall["p_value"] <= 0.05).to_dict()
+        {'all': True, 'age': True, 'sex': False}
+        """
+        changes = self.analysis.overall(*self._draws(n_permutations, seed))
+        names = [":".join(x.text for x in term) if term else "all" for term in changes]
+        return pd.DataFrame(list(changes.values()), index=pd.Index(names, name="term"))
 
     def null_distributions(
         self, n_permutations: int | None = None, seed: int | None = None
@@ -151,7 +189,7 @@ class Result(Model):
         0  decade       0.2
         """
         analysis, (names, matrix) = self.analysis, self._contrasts(contrasts)
-        estimates = average(analysis.regressions(self._seed(seed), relative), matrix)
+        estimates = analysis.effects(matrix, self._seed(seed), relative)
         floor = analysis.p_values(*self._draws(None, None))[:, None]
         return effects_table(
             estimates._replace(p_value=np.maximum(estimates.p_value, floor)), names
@@ -171,10 +209,11 @@ class Result(Model):
         """Effects on log trace(S_i), which every direction inherits. No search is involved."""
         names, matrix = self._contrasts(contrasts)
         analysis = self.analysis
-        sandwich = Sandwich(
-            self.study.space.totals[None], analysis.problem.regressors, analysis.units
-        )
-        return effects_table(average([sandwich], matrix), names, ["total"])
+        sandwich = Sandwich(self.study.totals[None], analysis.problem.regressors, analysis.units)
+        estimates = average([sandwich], matrix)
+        if self.study.has_constant_total:
+            estimates = Estimates(*np.full_like(estimates, np.nan))
+        return effects_table(estimates, names, ["total"])
 
     @property
     def influence(self) -> pd.DataFrame:
@@ -265,7 +304,7 @@ class Result(Model):
         components, regressors = self.components, self.analysis.problem.regressors
         terms = self.coefficients.index
         if method == "bootstrap":
-            estimates = classical.bootstrap(
+            estimates, n_lost = classical.bootstrap(
                 components,
                 regressors,
                 self.analysis.units,
@@ -273,7 +312,7 @@ class Result(Model):
                 self._seed(seed),
                 interval == "bca",
             )
-            return effects_table(estimates, terms)
+            return effects_table(estimates, terms).assign(n_lost=n_lost.ravel())
         if self.study.n_samples is None:
             raise InputError(f"The {method} test needs the scan lengths. Give n_samples.")
         n_samples = self.study.n_samples.sum()

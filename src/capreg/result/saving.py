@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from capreg.analysis.norms import Norms
+from capreg.arrays import Floats
 from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry, from_arrays
@@ -24,7 +25,7 @@ from capreg.result.model import Model
 from capreg.result.result import Result
 from capreg.solver.components import Components
 
-FORMAT, VERSION = "capreg model", 1
+FORMAT, VERSION = "capreg model", 2
 
 _ARRAYS = ("directions", "patterns", "coefficients", "objective", "dfd", "converged")
 _MOST_EXPANSION = 100  # we do not compress, so a file that unpacks to far more is not a model
@@ -41,6 +42,11 @@ class SavedModel(Model):
     text: str
     tables: Mapping[str, pd.DataFrame]
     calibration: Norms | None
+    training_marks: Floats
+
+    @property
+    def marks(self) -> Floats:
+        return self.training_marks
 
     @cached_property
     def norms(self) -> Norms | None:
@@ -54,6 +60,10 @@ class SavedModel(Model):
         """The fit's permutation test, as it was saved."""
         return self._table("test", bool(arguments or options))
 
+    def overall(self, *arguments: Any, **options: Any) -> pd.DataFrame:
+        """The fit's overall tests, as they were saved."""
+        return self._table("overall", bool(arguments or options))
+
     def effects(self, *arguments: Any, **options: Any) -> pd.DataFrame:
         """The fit's held-out effects, as they were saved."""
         return self._table("effects", bool(arguments or options))
@@ -65,6 +75,7 @@ class SavedModel(Model):
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
         arrays = {name: getattr(self.components, name) for name in _ARRAYS}
+        arrays["marks"] = self.marks
         for name in ("regions", "all_regions"):
             arrays[name] = np.array(getattr(self, name).tolist())
         if self.geometry:
@@ -119,21 +130,31 @@ def read_model(path: Path) -> SavedModel:
             header = json.loads(archive["header"].item()) if "header" in archive else {}
             if header.get("format") != FORMAT:
                 raise InputError("it is not a capreg model.")
-            if header["version"] != VERSION:
+            if header["version"] not in range(1, VERSION + 1):
                 raise InputError(
-                    f"it has format version {header['version']}, and this capreg reads version "
+                    f"it has format version {header['version']}, and this capreg reads up to "
                     f"{VERSION}. Install a newer capreg."
                 )
-            return _assemble(header, dict(archive))
+            arrays = dict(archive)
+        if header["version"] == 1:
+            _migrate_from_1(header, arrays)
+        return _assemble(header, arrays)
+
+
+def _migrate_from_1(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Version 1 never adjusted for scan length, and kept no marks of its training scans."""
+    header["design"]["length_terms"] = []
+    arrays["marks"] = np.empty(0)
 
 
 def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
     encoder = Encoder.from_json(json.dumps(header["design"]))
     options = Options.of(Stage.SCREENING, {"standardize": header["standardize"]})
+    encoder.try_out()
     k, p = len(arrays["objective"]), len(arrays["regions"])
     by_term = (k, 1 + len(encoder.terms) + len(encoder.adjusted_terms))
     shapes = dict(zip(_ARRAYS, [(k, p), (k, p), by_term, (k,), (k,), (k,)], strict=True))
-    norms = None
+    shapes["marks"], norms = (arrays["marks"].size,), None
     if "norm_spread" in arrays:
         shapes |= {"norm_coefficients": by_term, "norm_spread": (k,)}
         norms = Norms(arrays["norm_coefficients"], arrays["norm_spread"])
@@ -151,4 +172,5 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         text=str(header["summary"]),
         tables={name: pd.DataFrame.from_dict(x, "tight") for name, x in header["tables"].items()},
         calibration=norms,
+        training_marks=arrays["marks"],
     )

@@ -8,6 +8,7 @@ from capreg.arrays import Bools, Floats
 from capreg.solver.degenerate import collapsed
 from capreg.solver.gamma import floored
 from capreg.solver.problem import Problem
+from capreg.solver.stack import Stack
 
 _DFD_LIMIT = 2  # Zhao et al. (2021)
 
@@ -25,11 +26,11 @@ class Components:
     converged: Bools  # (k,)
 
 
-def solve(problem: Problem, count: int) -> Components:
-    """Find the first `count` components and describe them on the unshrunk covariances."""
+def solve(problem: Problem, count: int, observed: Stack) -> Components:
+    """Find the first `count` components and describe them on the `observed` covariances."""
     minima = [problem.component(index) for index in range(count)]
     directions = problem.directions(problem.vectors(count))
-    projected = problem.raw.times(directions).transpose(1, 0, 2) @ directions.T  # Γ'S_iΓ
+    projected = observed.times(directions).transpose(1, 0, 2) @ directions.T  # Γ'S_iΓ
     variances = floored(np.diagonal(projected, axis1=1, axis2=2).T)
     regressors = problem.regressors
     coefficients = regressors.coefficients(variances)[0]
@@ -41,7 +42,7 @@ def solve(problem: Problem, count: int) -> Components:
     ]
     return Components(
         directions=directions,
-        patterns=patterns(directions, directions @ problem.pooled),
+        patterns=patterns(directions, directions @ problem.pooling[1]),
         variances=variances,
         coefficients=coefficients,
         objective=np.array([minimum.value for minimum in minima]),
@@ -53,7 +54,7 @@ def solve(problem: Problem, count: int) -> Components:
 def count_by_dfd(problem: Problem, most: int) -> int:
     """How many components the published rule keeps: those before DfD reaches 2."""
     for count in range(2, most + 1):
-        if not solve(problem, count).dfd[-1] < _DFD_LIMIT:
+        if not solve(problem, count, problem.raw).dfd[-1] < _DFD_LIMIT:
             return count - 1
     return most
 

@@ -41,7 +41,10 @@ class Search(Protocol):
         """The first `count` components of each design, (b, count, r)."""
 
     def statistics(self, batch: Batch, earlier: Floats) -> Floats:
-        """(b, 1): the evidence for a component that follows the (k, r) `earlier` ones."""
+        """(b, 1): the evidence for a component that follows the (k, r) `earlier` ones.
+
+        A search that can measure it adds a column: the evidence for a change of any kind.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +87,16 @@ class Problem(ABC):
         """(n,) each subject's part in the depth of the component with this index."""
 
     @property
+    def batch(self) -> Batch:
+        """The observed design, with the weights that the search gives the scans."""
+        return self.regressors.batch
+
+    @property
+    def pooling(self) -> tuple[Floats, Floats]:
+        """The (n,) weights and the (p, p) mean of the covariances, from which patterns come."""
+        return self.regressors.weights, self.pooled
+
+    @property
     def uncorrelated(self) -> "Problem":
         """This problem with uncorrelated components, the only sequence whose tests are valid."""
         return self
@@ -91,7 +104,7 @@ class Problem(ABC):
     def component(self, index: int) -> Minimum:
         """The component with this index, from 0."""
         while len(self._found) <= index:
-            self._found.append(self.best(self.regressors.batch, self.vectors(len(self._found))))
+            self._found.append(self.best(self.batch, self.vectors(len(self._found))))
         return self._found[index]
 
     def vectors(self, count: int) -> Floats:

@@ -105,13 +105,18 @@ class Batch:
     def null(self) -> GammaRegression:
         return GammaRegression(self.adjusted, self.weights, self.levels)
 
+    def residuals(self, rows: Floats) -> Floats:
+        """What the levels and the adjusted columns leave of (b, m, n) rows."""
+        rows = self.levels.centre(rows, self.weights)
+        if not self.adjusted.size:
+            return rows
+        adjusted = self.levels.centre(self.adjusted, self.weights)
+        overlap = (adjusted * self.weights) @ rows.mT
+        return rows - np.linalg.solve(self._gram(adjusted), overlap).mT @ adjusted
+
     def with_tested(self, tested: Floats) -> "Batch":
         """The batch that has these (b, q, n) columns to test."""
-        tested = self.levels.centre(tested, self.weights)
-        if self.adjusted.size:
-            adjusted = self.levels.centre(self.adjusted, self.weights)
-            overlap = (adjusted * self.weights) @ tested.mT
-            tested = tested - np.linalg.solve(self._gram(adjusted), overlap).mT @ adjusted
+        tested = self.residuals(tested)
         inverse_root = np.linalg.inv(np.linalg.cholesky(self._gram(tested)))
         return replace(self, tested=inverse_root @ tested)
 

@@ -65,6 +65,12 @@ class Stack:
         values = [np.vecdot(self.times(block), block[:, None]) for block in blocks]
         return np.vstack(values).reshape(*vectors.shape[:-1], -1)
 
+    def traces(self, matrix: Floats) -> Floats:
+        """(n,) the trace of each matrix times a symmetric (r, r) one. There must be no offset."""
+        full = matrix if self.basis is None else self.basis @ matrix @ self.basis.T
+        rows = self.matrices.reshape(len(self.matrices), -1)
+        return np.concatenate(self._by_parts(lambda part: rows[part] @ full.ravel()))
+
     def combine(self, weights: Floats) -> Floats:
         """Weighted sums of the matrices: (..., n) to (..., r, r)."""
         n, p, _ = self.matrices.shape

@@ -102,7 +102,9 @@ def gather_rows(
 
     With a trained `encoder`, its terms stand in for any formula that the options leave unset.
     """
-    cluster = options.cluster
+    cluster = (
+        None if isinstance(options.cluster, str) and options.cluster == "none" else options.cluster
+    )
     is_bare = encoder is None and all(x is None for x in options.only(Stage.REPLICATE).values())
     if is_bare and (plain := _plain_rows(cohort, table)):
         return plain, []

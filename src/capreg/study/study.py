@@ -1,23 +1,21 @@
 """A study: a cohort joined to its table, screened, and ready to fit."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort.cohort import Cohort, describe_size, require_cohort, scan_lengths
+from capreg.cohort.cohort import describe_size
 from capreg.cohort.measured import Space
 from capreg.cohort.screening import Exclusion
 from capreg.design.design import Design, build_design
-from capreg.design.encoder import Encoder
-from capreg.design.variables import query_coded_categories
+from capreg.design.formula import Term
 from capreg.files.geometry import Geometry
-from capreg.messages import Problems, count, listing
-from capreg.options import Options
-from capreg.study.rows import Rows, gather_rows
+from capreg.messages import count, listing
+from capreg.study.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +25,21 @@ class Study:
     Attributes
     ----------
     covariances : (n, p, p), standardised; or (n, r, r) for streamed series.
+    detrended : the matrices that are tested. They differ only if main effects were scaled out.
     n_samples : (n,) or None if unknown.
     regions : the p labels, or numbers from 1 if the cohort has none.
     all_regions : the cohort's regions before any was dropped.
     clusters : (n,) codes, or None if the observations are independent.
     persons : (n,) codes of the subject, or None if nobody has two observations.
     within : whether a level for each person is to be profiled out.
+    decisions : sentences on what was done, unasked, to keep the tests valid. They name no subject.
+    cautions : sentences on what may confound the tested terms.
     space : the coordinates of the matrices, and the way from them to the regions.
     geometry : where the regions lie, if they are voxels or the like.
     """
 
     covariances: Floats
+    detrended: Floats
     n_samples: Floats | None
     regions: pd.Index
     all_regions: pd.Index
@@ -47,6 +49,8 @@ class Study:
     within: bool
     standardize: str | None
     precision: float
+    decisions: tuple[str, ...]
+    cautions: tuple[str, ...]
     notes: tuple[str, ...]
     exclusions: tuple[Exclusion, ...]
     rows: Rows
@@ -57,6 +61,36 @@ class Study:
     def noun(self) -> str:
         """What text calls a region."""
         return (self.geometry or Geometry).noun
+
+    @property
+    def totals(self) -> Floats:
+        """(n,) each observation's variance summed over the regions, as it is tested."""
+        if self.detrended is self.covariances:
+            return self.space.totals
+        scaled, plain = (np.einsum("ijj->i", x) for x in (self.detrended, self.covariances))
+        return self.space.totals + scaled - plain
+
+    @property
+    def has_constant_total(self) -> bool:
+        """Whether total variance differs only by rounding, as that of correlation matrices does."""
+        return bool(np.ptp(np.log(self.space.totals)) < max(1e-6, 10 * self.precision))
+
+    def testing(self, tested: tuple[Term, ...], adjusted: tuple[Term, ...]) -> "Study":
+        """The same scans, under other terms in the same columns."""
+        old = self.design
+        design = build_design(
+            old.data,
+            tested,
+            adjusted,
+            old.encoder.adjust_model,
+            persons=old.persons,
+            clusters=self.clusters,
+        )
+        names = old.encoder.length_terms
+        lengths = dict(
+            zip(names, old.adjusted.T[old.adjusted.shape[1] - len(names) :], strict=True)
+        )
+        return replace(self, design=design.with_lengths(lengths))
 
     @property
     def subjects(self) -> pd.Index:
@@ -103,60 +137,4 @@ class Study:
             noun = "scan" if kind == "subject" and self.subjects.nlevels > 1 else kind
             cause += " regions" if kind == "subject" and cause == "constant or missing" else ""
             lines.append(f"Dropped {count(len(names), noun)} ({cause}): {listing(names)}.")
-        return lines + list(self.notes)
-
-
-def prepare(
-    cohort: Cohort,
-    table: Any,
-    options: Options,
-    *,
-    encoder: Encoder | None = None,
-    problems: Problems = None,
-) -> Study:
-    """Join a cohort to its table, leave out what cannot be used, and build the design.
-
-    For a replication, give the training study's `encoder`: its tested terms are then encoded as in
-    training, and the adjusted terms are refitted. If `problems` is a list, the faults that need not
-    stop the work are added to it instead of raised.
-    """
-    require_cohort(cohort)
-    rows, exclusions = gather_rows(cohort, table, options, encoder, problems)
-    trained = encoder if options.formula is None else None
-    design = _design(rows, options, trained, problems)  # a bad formula should not wait for files
-    found = cohort.measure(rows.observations, rows.names, options, problems)
-    if not found.usable.all():
-        rows = rows.take(found.usable)
-        design = _design(rows, options, trained, problems)
-    lengths = found.lengths
-    if rows.lengths is not None:
-        lengths = scan_lengths(rows.lengths, len(rows.lengths), tuple(map(str, rows.names)))
-    persons, clusters = rows.grouping(options.within)
-    regions = cohort.region_index
-    return Study(
-        covariances=found.covariances,
-        n_samples=lengths,
-        regions=regions if found.covered.all() else regions[found.covered],
-        all_regions=regions,
-        design=design,
-        clusters=clusters,
-        persons=persons,
-        within=options.within,
-        standardize=options.standardize,
-        precision=cohort.precision,
-        notes=(*cohort.notes, *found.notes, *rows.notes, *design.notes),
-        exclusions=(*found.exclusions, *exclusions),
-        rows=rows,
-        space=found.space,
-        geometry=cohort.geometry,
-    )
-
-
-def _design(rows: Rows, options: Options, trained: Encoder | None, problems: Problems) -> Design:
-    data = rows.columns(keep_levels_of=trained)
-    if trained is None:
-        query_coded_categories(data, rows.adjusted + rows.tested, problems)
-    persons = rows.grouping(within=True)[0] if options.within else None
-    return build_design(
-        data, rows.tested, rows.adjusted, options.adjust_model, persons=persons, trained=trained
-    )
+        return [*lines, *self.decisions, *self.notes]

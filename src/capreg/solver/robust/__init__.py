@@ -1,0 +1,1 @@
+"""The default estimator, which regresses matrices that are freed of gain and bounded."""

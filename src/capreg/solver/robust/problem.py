@@ -1,0 +1,103 @@
+"""The robust problem: the directions along which the bounded matrices follow the covariates."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from capreg.arrays import Floats
+from capreg.solver.gamma import floored
+from capreg.solver.problem import Minimum, Problem
+from capreg.solver.regressors import Batch
+from capreg.solver.robust.bounding import Bounded, pack, square_weights
+from capreg.solver.robust.search import RobustSearch
+
+_N_FLIPPED = 40
+_PRIOR_ENTRIES = 60  # a scan's own noise level counts as much as the mean's once it has this many
+_COLUMNS_AT_ONCE = 2_000_000  # entries
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobustProblem(Problem):
+    """`bounded` depends on no covariate, so problems with other covariates can share it."""
+
+    bounded: Bounded
+
+    @property
+    def basis(self) -> Floats:
+        return self.bounded.basis
+
+    @property
+    def pooling(self) -> tuple[Floats, Floats]:
+        return self.bounded.shares, self.bounded.mean
+
+    @cached_property
+    def batch(self) -> Batch:
+        """Scans are weighted by their precision, which reflects their length and much else."""
+        levels = self._noise[:, 0] / self._noise[:, 0].mean()
+        precisions = 1 / (levels + _PRIOR_ENTRIES / self.bounded.triangles.shape[1])
+        return replace(self.regressors, weights=precisions / precisions.sum()).batch
+
+    @cached_property
+    def search(self) -> RobustSearch:
+        # Signs go by rank of noise, so that the order of the subjects decides nothing.
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_N_FLIPPED, 1, len(self._noise)))
+        signs = signs[..., self._noise[:, 0].argsort().argsort()]
+        return RobustSearch(
+            self.bounded.triangles.astype(np.float32),
+            self.bounded.gains.astype(np.float32),
+            self.scales,
+            self._noise.astype(np.float32),
+            self.batch.with_tested(self.batch.tested * signs),
+        )
+
+    @property
+    def trust(self) -> Floats:
+        """Bounding has muted the outliers already."""
+        return np.ones(len(self.covariances))
+
+    @cached_property
+    def scales(self) -> Floats:
+        """(2, r) diagonals of the weightings: none, and one that turns down faint dimensions."""
+        strengths = self.bounded.strengths
+        return np.sqrt([np.ones_like(strengths), strengths / (strengths + 1)])
+
+    def best(self, batch: Batch, earlier: Floats) -> Minimum:
+        vector, converged = self.search.best(batch, earlier, self.bounded.triangles)
+        variances = floored(self.raw.variances(self.directions(vector)))[None, None]
+        weights = self.regressors.batch.reweighted((batch.weights / self.batch.weights)[0])
+        value = weights.full.fit(variances).value - weights.null.fit(variances).value
+        return Minimum(vector, value.item(), converged)
+
+    def depths(self, batch: Batch, index: int) -> Floats:
+        return np.square((batch.tested * batch.weights) @ self._along(index)).sum(axis=-1)
+
+    def contributions(self, index: int) -> Floats:
+        residuals = self.batch.residuals(self._along(index)[None, None])[0]
+        parts = (self.batch.tested * self.batch.weights)[0] * residuals
+        return parts.sum(axis=1) @ parts
+
+    def _along(self, index: int) -> Floats:
+        """(n,) each scan's u'Pu for a component, less its mean over the dimensions left."""
+        *earlier, vector = self.vectors(index + 1)
+        size = len(vector)
+        form = np.outer(vector, vector) + sum(np.outer(x, x) for x in earlier) / (size - index)
+        return self.bounded.triangles @ pack(form * (2 - np.eye(size)))
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """(n, 2) each scan's ‖DPD‖² about its fit on the adjusted terms.
+
+        A scan that pulls that fit towards itself is credited with the mean noise for the part lost.
+        """
+        triangles, weights = self.bounded.triangles, square_weights(self.scales).T
+        n = len(triangles)
+        plain = replace(self.regressors, weights=np.full(n, 1 / n)).batch
+        step = max(1, _COLUMNS_AT_ONCE // n)
+        squares = np.full((n, 2), 1e-30)
+        for first in range(0, len(weights), step):
+            residuals = plain.residuals(triangles[:, first : first + step].T[None])[0]
+            squares += np.square(residuals).T @ weights[first : first + step]
+        sizes = plain.levels.spread(plain.levels.sum(np.ones(n)))
+        leverage = 1 / sizes + np.square(plain.adjusted[0]).sum(axis=0) / n
+        return squares + leverage[:, None] * squares.sum(axis=0) / (n - leverage.sum())

@@ -1,0 +1,168 @@
+"""Regress the bounded matrices on the tested columns, and take the peak of what results.
+
+The regression M_j = Σ w_i z_ij P_i is linear in the design, so a batch of permutations or folds is
+one matrix product. Faint dimensions hold most of the noise and some of the effects, so each M_j is
+searched twice: as it is, and as DM_jD with those dimensions turned down. The two searches are
+compared by how far each stands above its own results on designs with flipped signs.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from capreg.arrays import Floats, Ints
+from capreg.solver.groups import ratio
+from capreg.solver.regressors import Batch
+from capreg.solver.robust import peaks
+from capreg.solver.robust.bounding import square_weights, unpack
+from capreg.solver.vectors import lengths, unit
+
+_STATISTIC, _DIRECTION = (16, 2), (24, 3)  # Lanczos steps, and rounds of alternation
+_OVERWHELMING = 5  # standard deviations above chance
+_NEGLIGIBLE = 1e-3  # a spread of sizes that rounding could make
+_UNEVEN = 0.7  # the evenness of the dimensions in real fMRI
+_WHOLE = 0.3  # the size of the whole has a lighter tail than the peak, and gets this start
+_AGAINST_GAIN = 1.2  # divided by the number of other dimensions
+_BATCH_BYTES = 30_000_000
+_CACHE_ENTRIES = 1_000_000
+_MOST_DESIGNS = 125
+
+
+class Regressed(NamedTuple):
+    """The regressions of a batch of designs."""
+
+    triangles: Floats  # (b, q, r (r + 1) / 2): each M_j
+    gains: Floats  # (b, q): the slopes of gain
+    errors: Floats  # (b, 2): the size of their noise, under each weighting
+
+
+@dataclass(frozen=True)
+class RobustSearch:
+    """Searches the bounded matrices for any design, in their whitened coordinates."""
+
+    triangles: Floats  # (n, r (r + 1) / 2), in single precision
+    gains: Floats  # (n,)
+    scales: Floats  # (2, r): the diagonal of each weighting D, the first all ones
+    noise: Floats  # (n, 2): each scan's expected ‖DPD‖² about its null model
+    flipped: Batch  # some designs with no effect, which show what chance gives
+    _known: dict[bytes, Floats] = field(default_factory=dict)
+
+    @property
+    def batch_bytes(self) -> int:
+        return _BATCH_BYTES
+
+    def batch_size(self, batch: Batch) -> int:
+        (_, q, n), length = batch.tested.shape, self.triangles.shape[1]
+        return int(np.clip(_BATCH_BYTES // (q * (4 * length + 24 * n)), 8, _MOST_DESIGNS))
+
+    def sequence(self, batch: Batch, count: int) -> Floats:
+        regressed, size = self._regress(batch), self.scales.shape[1]
+        found = np.empty((len(batch), 0, size))
+        for _ in range(min(count, size)):
+            choices, vectors = self._choose(regressed, found)
+            found = np.hstack([found, self._carry_back(vectors, choices, found)[:, None]])
+        return found
+
+    def statistics(self, batch: Batch, earlier: Floats) -> Floats:
+        """In standard deviations above chance. Before the first component, a second column has
+        the larger of that and the same for the size of the whole change."""
+        sizes = self._measure(self._regress(batch), earlier[None], _STATISTIC)[0]
+        peak, whole = self._above_chance(sizes, earlier, _STATISTIC).max(axis=-1).T
+        return peak[:, None] if earlier.size else np.column_stack([peak, np.maximum(peak, whole)])
+
+    def best(self, batch: Batch, earlier: Floats, triangles: Floats) -> tuple[Floats, bool]:
+        """One design's (r,) vector from the (n, ...) `triangles` in double precision, and whether
+        it converged."""
+        choices, rough = self._choose(self._regress(batch), earlier[None])
+        exact = (batch.tested * batch.weights) @ triangles
+        moments, held, _ = self._weigh(exact, earlier[None])
+        vector, converged = peaks.polish(moments[0, choices[0]], held[0, choices[0]], rough[0])
+        return self._carry_back(vector[None], choices, earlier[None])[0], converged
+
+    def _regress(self, batch: Batch) -> Regressed:
+        factors = (batch.tested * batch.weights).astype(np.float32)
+        flat = factors.reshape(-1, factors.shape[-1]) @ self.triangles
+        # Without this scale, a draw would be judged by which noisy scans it happens to weigh most.
+        errors = np.sqrt(np.square(factors).sum(axis=1) @ self.noise)
+        return Regressed(flat.reshape(*factors.shape[:2], -1), factors @ self.gains, errors)
+
+    def _weigh(self, triangles: Floats, earlier: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each DM_jD (b, 2, q, r, r), the (b, 2, k, r) rows that its u must avoid, and the (b, q)
+        slopes that the remaining dimensions share, which are taken out as gain is."""
+        moments = unpack(triangles)
+        earlier, scales = earlier.astype(moments.dtype), self.scales.astype(moments.dtype)
+        held = earlier[:, None] * scales[:, None]
+        shared = -peaks.slopes(moments, earlier).sum(axis=1) / (scales.shape[1] - earlier.shape[1])
+        if earlier.size:
+            np.einsum("...ii->...i", moments)[:] -= shared[..., None]
+            held = np.linalg.qr(held.mT).Q.mT
+        weighted = moments[:, None] * (scales[:, :, None] * scales[:, None])[:, None]
+        return weighted, np.broadcast_to(held, (len(moments), *held.shape[1:])), shared
+
+    def _peaks(
+        self, triangles: Floats, gains: Floats, earlier: Floats, budget: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """The (b, 2) height and the (b, 2, r) place of the peak under each weighting.
+
+        In few dimensions the rise of one looks like the fall of the rest. It also raises the gain,
+        so the end of the spectrum that moves against the gain is marked down.
+        """
+        moments, held, shared = self._weigh(triangles, earlier)
+        ends = peaks.climb(moments, held, *budget)
+        slopes = peaks.slopes(moments, ends)
+        is_against = np.vecdot(slopes, (gains + shared)[:, None, None]) < 0
+        others = held.shape[-1] - held.shape[-2] - 1
+        heights = lengths(slopes)[..., 0] * (1 - is_against * _AGAINST_GAIN / max(others, 2))
+        higher = heights.argmax(axis=-1)[..., None, None]
+        return heights.max(axis=-1) * bool(others), np.take_along_axis(ends, higher, -2)[..., 0, :]
+
+    def _measure(
+        self, regressed: Regressed, earlier: Floats, budget: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """(b, 2, 2) sizes of the peak and of the whole under each weighting, and the peaks."""
+        triangles, gains, errors = regressed
+        earlier = np.broadcast_to(earlier, (len(triangles), *earlier.shape[1:]))
+        step = max(1, _CACHE_ENTRIES // (4 * triangles[0].size))
+        chunks = [slice(first, first + step) for first in range(0, len(triangles), step)]
+        parts = [self._peaks(triangles[x], gains[x], earlier[x], budget) for x in chunks]
+        heights, vectors = map(np.concatenate, zip(*parts, strict=True))
+        whole = np.sqrt(np.einsum("bqm,bqm->bm", triangles, triangles) @ self._square_weights.T)
+        return ratio(np.stack([heights, whole], axis=1), errors[:, None]), vectors
+
+    def _above_chance(self, sizes: Floats, earlier: Floats, budget: tuple[int, int]) -> Floats:
+        """Sizes as standard scores, against flipped designs with these (k, r) earlier vectors."""
+        if (key := bytes(budget) + earlier.tobytes()) not in self._known:
+            self._known[key] = self._measure(self._by_chance, earlier[None], budget)[0]
+        chance = self._known[key]
+        return (sizes - chance.mean(axis=0)) / (chance.std(axis=0) + _NEGLIGIBLE) - self._handicaps
+
+    def _choose(self, regressed: Regressed, earlier: Floats) -> tuple[Ints, Floats]:
+        """Each design's better weighting, and its (b, r) peak there."""
+        sizes, vectors = self._measure(regressed, earlier, _DIRECTION)
+        plain, weighted = self._above_chance(sizes, earlier[0], _DIRECTION)[:, 0].T
+        # A weighted direction is biased, and leaves enough of a strong effect to be found again.
+        choices = ((weighted > plain) & (plain < _OVERWHELMING)).astype(int)
+        return choices, vectors[np.arange(len(choices)), choices]
+
+    def _carry_back(self, vectors: Floats, choices: Ints, earlier: Floats) -> Floats:
+        """The (b, r) directions Du, cleared of what rounding left of the earlier ones."""
+        directions = (vectors * self.scales[choices])[:, None]
+        return unit(directions - (directions @ earlier.mT) @ earlier)[:, 0]
+
+    @cached_property
+    def _handicaps(self) -> Floats:
+        """(2, 2). Each further look costs power, and where all dimensions are about as strong, the
+        weighted search and the size of the whole see little that the plain search does not."""
+        variances = np.square(self.scales[1])
+        evenness = variances.mean() ** 2 / np.square(variances).mean()
+        return max(0, evenness - _UNEVEN) * np.array([[0, 8], [4, 8]]) - [[0], [_WHOLE]]
+
+    @cached_property
+    def _by_chance(self) -> Regressed:
+        return self._regress(self.flipped)
+
+    @cached_property
+    def _square_weights(self) -> Floats:
+        return square_weights(self.scales).astype(np.float32)

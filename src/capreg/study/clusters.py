@@ -1,0 +1,152 @@
+"""Find the groups of subjects that the table names, and the nuisances that were not adjusted for.
+
+Subjects of one family are alike. So are those of one site, which matters once a tested term is a
+property of the site: the evidence is then as many sites, not as many subjects.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from capreg.arrays import Floats, Ints
+from capreg.design.dependence import Dependence
+from capreg.design.formula import columns_of
+from capreg.design.table import Cleaner, level_key
+from capreg.errors import InputError
+from capreg.messages import Problems, complain, count
+from capreg.study.rows import Rows
+
+MIN_UNITS = 8  # as for the test, which flips the signs of whole units
+
+_FILLER = "(id|uid|no|nr|num|number|code|name|label|index|key|serial)*"
+_FAMILY = re.compile(
+    "(rel)?(family|fam|twin(pair|ship)?|pair|sibship|sibling|household|litter|pedigree)"
+    f"{_FILLER}|(f|mother|father)id"
+)
+_SITE = re.compile(
+    "(scan(ning)?|imaging|mri|study|assessment|acquisition|recruitment)?"
+    f"(site|scanner|device|cent(er|re)|batch|dataset|school|hospital|clinic|institution){_FILLER}l?"
+)
+_MOTION = re.compile(
+    r".*(framewise|motion|meanfd|fdmean|fdavg|avgfd|meanrms|rmsd).*|fd(power|jenk.*)?"
+)
+_CONSTANT = 0.05  # the share of a term's variance that lies within sites
+_STRONG = 0.1  # the share of it that a nuisance explains
+_CLEAR = 0.01
+
+
+def is_family(name: str) -> bool:
+    """Whether a column is named like the id of a family.
+
+    >>> [is_family(x) for x in ("Family_ID", "twin pair", "family_income")]
+    [True, True, False]
+    """
+    return bool(_FAMILY.fullmatch(_letters(name)))
+
+
+def is_site(name: str) -> bool:
+    """Whether a column is named like the site or the scanner."""
+    return bool(_SITE.fullmatch(_letters(name)))
+
+
+def find_clusters(
+    rows: Rows, persons: Ints | None, problems: Problems
+) -> tuple[Ints | None, list[str]]:
+    """Codes that keep each person, family and, where a term needs it, site together; and why."""
+    people = np.arange(len(rows.index)) if persons is None else persons
+    groupings, reasons = [people], []
+    for name, codes in _groupings(rows):
+        n_groups = len(np.unique(codes))
+        if n_groups >= people.max() + 1:
+            continue
+        if is_family(name):
+            if n_groups < MIN_UNITS:  # a few values say who is a twin, not whose
+                continue
+            reason = f"Subjects who share {name} are related"
+        elif name not in columns_of(rows.adjusted) and (term := _constant_term(rows, codes)):
+            reason = f"{term} hardly varies within a level of {name}"
+            if n_groups < MIN_UNITS:
+                complain(
+                    problems,
+                    f"{reason}, so its effect cannot be told from the differences between only "
+                    f"{count(n_groups, 'level')}. If {name} has no effect of its own, set cluster "
+                    '(--cluster) to "none" to treat the subjects as independent.',
+                )
+                continue
+        else:
+            continue
+        groupings.append(codes)
+        reasons.append(f'{reason}, so each {name} is a cluster. cluster="none" turns that off.')
+    return (_merged(groupings) if reasons else persons), reasons
+
+
+def unadjusted(rows: Rows, dependence: Dependence, clusters: Ints | None) -> list[str]:
+    """Sentences on a site or motion column that is in neither formula but follows a tested term."""
+    used = columns_of(rows.tested + rows.adjusted)
+    suspects: dict[str, Floats] = {}
+    if not any(map(is_site, used)):
+        for name, codes in _groupings(rows):
+            is_cluster = clusters is not None and clusters.max() <= codes.max()
+            if is_site(name) and not is_cluster and codes.max() < dependence.room:
+                suspects[name] = np.eye(codes.max() + 1)[codes]
+    if rows.table is not None and not any(_MOTION.fullmatch(_letters(x)) for x in used):
+        cleaner = Cleaner(rows.table, rows.names, None, [])
+        for name in (x for x in rows.table.columns if _MOTION.fullmatch(_letters(x))):
+            with suppress(InputError):  # a column that is not in use must not stop the fit
+                ranks = pd.Series(cleaner.column(name, as_number=True)).rank(pct=True)
+                suspects[name] = ranks.fillna(0.5).to_numpy()[:, None]
+    sentences = []
+    for name, columns in suspects.items():
+        explained = 1 - dependence.left(columns)[0].min()
+        if explained > _STRONG and dependence.p_value(columns) < _CLEAR:
+            sentences.append(
+                f"{name} is not adjusted for, and explains {explained:.0%} of the variation in a "
+                "tested term. An effect may be due to it. Consider adding it to adjust (--adjust)."
+            )
+    return sentences[:3]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _groupings(rows: Rows) -> Iterator[tuple[str, Ints]]:
+    """The family and site columns that are not tested. A row without a label stands alone."""
+    if rows.table is None:
+        return
+    names = rows.table.columns.drop_duplicates(keep=False).difference(
+        columns_of(rows.tested), False
+    )
+    for name in (x for x in names if is_family(x) or is_site(x)):
+        labels = Cleaner(rows.table, rows.names, None).labels(name)
+        codes = pd.factorize(np.array([level_key(x) or None for x in labels]))[0]
+        codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+        if codes.max():
+            yield name, codes
+
+
+def _constant_term(rows: Rows, codes: Ints) -> str | None:
+    """The first tested variable that differs between groups, and hardly at all within them."""
+    n, n_groups = len(codes), codes.max() + 1
+    for name in columns_of(rows.tested):
+        values = pd.get_dummies(x) if isinstance(x := rows.data[name], pd.Categorical) else x
+        frame = pd.DataFrame(values, dtype=float)
+        if is_site(name) and len(frame.drop_duplicates()) == n_groups:
+            continue  # the sites themselves are tested, under another name
+        within = np.square(frame - frame.groupby(codes).transform("mean")).sum(axis=0).sum()
+        if within / (n - n_groups) < _CONSTANT * frame.var().sum():
+            return name
+    return None
+
+
+def _merged(groupings: list[Ints]) -> Ints:
+    """The smallest clusters that split none of the groups."""
+    n = len(groupings[0])
+    firsts = [np.unique(x, return_index=True)[1][x] for x in groupings]
+    links = np.tile(np.arange(n), len(firsts)), np.concatenate(firsts)
+    return connected_components(coo_array((np.ones(len(links[0])), links), (n, n)), False)[1]

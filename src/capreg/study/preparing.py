@@ -1,0 +1,131 @@
+"""Make a study: join a cohort to its table, screen it, and guard the design."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from capreg.arrays import Ints
+from capreg.cohort.cohort import Cohort, require_cohort, scan_lengths
+from capreg.design.design import Design, build_design
+from capreg.design.encoder import Encoder
+from capreg.design.variables import query_coded_categories
+from capreg.messages import Problems, complain, count
+from capreg.options import Options
+from capreg.study.clusters import find_clusters, unadjusted
+from capreg.study.lengths import INSEPARABLE, Lengths
+from capreg.study.rows import Rows, gather_rows
+from capreg.study.study import Study
+
+
+def prepare(
+    cohort: Cohort,
+    table: Any,
+    options: Options,
+    *,
+    encoder: Encoder | None = None,
+    through: Callable[[Cohort], Cohort] | None = None,
+    problems: Problems = None,
+) -> Study:
+    """Join a cohort to its table, leave out what cannot be used, and build the design.
+
+    For a replication, give the training study's `encoder`, whose tested terms are then encoded as
+    in training, and a function `through` which the cohort becomes the model's signals. If
+    `problems` is a list, the faults that need not stop the work are added to it and not raised.
+    """
+    require_cohort(cohort)
+    rows, exclusions = gather_rows(cohort, table, options, encoder, problems)
+    trained = encoder if options.formula is None else None
+
+    def study_of(cohort: Cohort) -> tuple[Study, list[tuple[int, ...]] | None]:
+        study = _measure(through(cohort) if through else cohort, rows, options, trained, problems)
+        runs = cohort.run_lengths and [cohort.run_lengths[i] for i in study.rows.observations]
+        return replace(study, exclusions=(*study.exclusions, *exclusions)), runs or None
+
+    study, runs = study_of(cohort)
+    choice = options.scan_length or ("ignore" if options.is_published else None)
+    if study.n_samples is None or choice == "ignore":
+        return study
+    lengths, dependence = Lengths.of(study.n_samples, runs), study.design.dependence
+    if (choice == "cut" and lengths.columns) or (
+        not choice and lengths.are_inseparable(dependence)
+    ):
+        n_runs, length = lengths.cut(dependence, runs, choice == "cut") if runs else (0, 0)
+        if (
+            shorter := cohort.cut(study.rows.observations, n_runs, length) if runs else None
+        ) is None:
+            complain(problems, INSEPARABLE)
+            return study
+        study, runs = study_of(shorter)
+        why = "" if choice else "Scan length could not be told apart from the tested terms. "
+        note = f"{why}Scans were cut to {count(n_runs, 'run')} of {count(length, 'time point')}."
+        study = replace(study, decisions=(*study.decisions, note))
+        lengths = Lengths.of(np.asarray(study.n_samples), runs)
+    if not lengths.columns or not (choice == "adjust" or lengths.follow(study.design.dependence)):
+        return study
+    design = study.design.with_lengths(lengths.columns)
+    if lengths.are_inseparable(study.design.dependence) and not design.encoder.length_terms:
+        complain(problems, INSEPARABLE)
+    note = "Scan length was adjusted for" + (
+        "." if choice else ", because it follows a tested term."
+    )
+    return replace(study, design=design, decisions=(*study.decisions, note))
+
+
+def _measure(
+    cohort: Cohort, rows: Rows, options: Options, trained: Encoder | None, problems: Problems
+) -> Study:
+    # A fault in the design should not wait for passes over the files.
+    design, clusters, decisions = _design(rows, options, trained, problems)
+    found = cohort.measure(rows.observations, rows.names, options, problems)
+    if not found.usable.all():
+        rows = rows.take(found.usable)
+        design, clusters, decisions = _design(rows, options, trained, problems)
+    lengths = found.lengths
+    if rows.lengths is not None:
+        lengths = scan_lengths(rows.lengths, len(rows.lengths), tuple(map(str, rows.names)))
+    regions = cohort.region_index
+    return Study(
+        covariances=found.covariances,
+        detrended=found.covariances,
+        n_samples=lengths,
+        regions=regions if found.covered.all() else regions[found.covered],
+        all_regions=regions,
+        design=design,
+        clusters=clusters,
+        persons=rows.grouping(options.within)[0],
+        within=options.within,
+        standardize=options.standardize,
+        precision=cohort.precision,
+        decisions=tuple(decisions),
+        cautions=tuple(unadjusted(rows, design.dependence, clusters)),
+        notes=(*cohort.notes, *found.notes, *rows.notes, *design.notes),
+        exclusions=tuple(found.exclusions),
+        rows=rows,
+        space=found.space,
+        geometry=cohort.geometry,
+    )
+
+
+def _design(
+    rows: Rows, options: Options, trained: Encoder | None, problems: Problems
+) -> tuple[Design, Ints | None, list[str]]:
+    """The design, the clusters, and a sentence on each grouping that the user did not name."""
+    data = rows.columns(keep_levels_of=trained)
+    if trained is None:
+        query_coded_categories(data, rows.adjusted + rows.tested, problems)
+    persons, clusters = rows.grouping(options.within)
+    reasons: list[str] = []
+    if options.cluster is None:
+        clusters, reasons = find_clusters(rows, persons, problems)
+    design = build_design(
+        data,
+        rows.tested,
+        rows.adjusted,
+        options.adjust_model,
+        persons=persons if options.within else None,
+        clusters=clusters,
+        trained=trained,
+    )
+    return design, clusters, reasons
