@@ -187,3 +187,13 @@ def test_a_workbook_past_the_limits_is_refused(frame, tmp_path, monkeypatch, lim
 def test_an_impossible_path_is_named(path):
     with pytest.raises(InputError, match="Cannot read"):
         columns_in(path)
+
+
+@pytest.mark.parametrize("id_column", ["participant_id", "eid"])
+def test_a_table_of_twenty_thousand_columns(path, id_column):
+    header, *rows = CLEAN.replace("participant_id", id_column).splitlines()
+    header += "".join(f',"field_{j}_instance_0"' for j in range(20_000))
+    path.write_text("\n".join([header, *(row + ",1" * 20_000 for row in rows)]), encoding="utf-8")
+    assert columns_in(path) == EXPECTED
+    with pytest.raises(InputError, match="20,003 columns, and the limit"):
+        prepare(COHORT, path)

@@ -2,19 +2,16 @@
 
 import csv
 import io
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from capreg.errors import InputError
-from capreg.files.cells import decimal_mark, read_text, usual_width
+from capreg.files.cells import decimal_mark, find_delimiter, read_text
 from capreg.files.opening import naming
 from capreg.files.typed_tables import READERS
 from capreg.files.workbook import sheet_rows
 from capreg.messages import count
-
-_DELIMITERS = "\t;,| "
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -43,26 +40,11 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 def _text_rows(text: str) -> tuple[list[list[str]], str]:
-    def rows(delimiter: str, limit: int | None = None) -> list[list[str]]:
-        source = text.replace("\t", " ") if delimiter == " " else text
-        lines = io.StringIO(source, newline=None)
-        reader = csv.reader(
-            (line.strip() for line in lines) if delimiter == " " else lines,
-            delimiter=delimiter,
-            skipinitialspace=True,
-        )
-        return [[cell.strip() for cell in row] for row in islice(reader, limit)]
-
-    def regularity(delimiter: str) -> float:
-        sample = [row for row in rows(delimiter, 100) if any(row)]
-        width = usual_width(sample or [[]])
-        return sum(len(row) == width for row in sample) / len(sample) if width > 1 else 0
-
-    delimiter = next((d for d in _DELIMITERS[:-1] if regularity(d) > 0.5), None)
-    delimiter = delimiter or max(",\t;|", key=regularity)
-    if not regularity(delimiter) and regularity(" ") > 0.9:
-        delimiter = " "
-    return rows(delimiter), delimiter
+    lines = io.StringIO(text, newline=None).readlines()
+    if (delimiter := find_delimiter(lines)) == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in rows], delimiter
 
 
 def _header_and_body(rows: list[list[str]], delimiter: str) -> tuple[list[str], list[list[str]]]:
