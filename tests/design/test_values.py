@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from studies import prepare
 
-from capreg import InputError
+from capreg import InputError, fit
 from capreg.design.table import Cleaner, load_table
 
 RANDOM = np.random.default_rng(0)
@@ -154,3 +154,13 @@ def test_real_tables_are_doubted_only_where_it_is_true(real_data, file, doubted)
     for name in table.columns.drop(["FILE_ID", "Unnamed: 0"], errors="ignore"):
         cleaner.column(name)
     assert {x.split("'")[1] for x in problems if ":keep" in x} == doubted
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e58])
+def test_units_up_to_the_limits_give_the_same_inference(sample, scale):
+    plain, scaled = (
+        fit(sample.cohort, table, "age", n_components=1, n_permutations=19).effects()
+        for table in (sample.table, sample.table.assign(age=sample.table["age"] * scale))
+    )
+    assert scaled["p_value"][0] == pytest.approx(plain["p_value"][0], rel=1e-3)
+    assert scaled["ci_low"][0] * scale == pytest.approx(plain["ci_low"][0], rel=1e-3)

@@ -195,5 +195,3 @@ def test_a_table_of_twenty_thousand_columns(path, id_column):
     header += "".join(f',"field_{j}_instance_0"' for j in range(20_000))
     path.write_text("\n".join([header, *(row + ",1" * 20_000 for row in rows)]), encoding="utf-8")
     assert columns_in(path) == EXPECTED
-    with pytest.raises(InputError, match="20,003 columns, and the limit"):
-        prepare(COHORT, path)

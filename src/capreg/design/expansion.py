@@ -16,7 +16,7 @@ from capreg.design.table import Column
 from capreg.errors import InputError
 from capreg.messages import listing
 
-_SPREADS = (1e-100, 1e100)  # beyond these, the variance of a slope would not fit in a float
+_SPREADS = (1e-60, 1e60)  # inference takes fourth powers of slopes, which must fit in a float
 
 
 @dataclass(frozen=True)

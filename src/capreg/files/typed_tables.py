@@ -50,7 +50,7 @@ def _read_r(path: Path) -> pd.DataFrame:
     if len(tables) != 1:
         found = f"the data frames {listing(tables)}" if tables else "no data frame"
         raise InputError(f"it holds {found}. Save the one table with saveRDS().")
-    (table,) = tables.values()
+    table = next(iter(tables.values())).rename(columns=str)
     return table.reset_index(drop=True) if isinstance(table.index, pd.RangeIndex) else table
 
 
