@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rdata
 from scipy.io import loadmat
 from studies import prepare
 
@@ -93,3 +94,21 @@ def test_real_series_of_one_length_show_their_axis(real_data, pattern, tmp_path)
     assert (read(tmp_path / "right_*").n_samples == 75).all()
     with pytest.raises(InputError, match="--time-axis"):
         read(tmp_path / "turned_*")
+
+
+@pytest.mark.parametrize("pattern", ["abide/rois_ho", "cni/*/timeseries_aal.csv"])
+def test_real_cohorts_lose_no_column_or_time_point(real_data, pattern):
+    notes = read(real_data / pattern).notes
+    assert notes[0].startswith("Read 2")
+    assert not any(note.startswith(("Left out", "These scans")) for note in notes)
+
+
+def test_eeg_in_a_long_r_data_frame(real_data):
+    path = real_data / "eeg" / "eegdata.rda"
+    cohort, frame = read(path), rdata.read_rda(path)["eegdata"]
+    assert cohort.run_lengths == ((256,) * 5,) * 20
+    trials = frame[frame["subject"] == cohort.ids[7]].groupby("trial")
+    series = [x.pivot_table("voltage", "time", "channel")[list(cohort.regions)] for _, x in trials]
+    expected = np.mean([x.cov(ddof=0) for x in series], axis=0)
+    np.testing.assert_allclose(cohort.covariances[7], expected)
+    assert any("run 1 of co2a0000364" in note and "identical" in note for note in cohort.notes)

@@ -110,7 +110,10 @@ def test_runs_censoring_and_dead_regions_agree(study, tmp_path, standardize):
     assert_same(streamed, held)
     assert_array_equal(streamed.study.n_samples, held.study.n_samples)
     assert list(streamed.excluded["name"]) == ["sub-05", "2"]
-    assert "Left out 21 time points with missing values." in streamed.describe()
+    assert (
+        "Left out 21 time points with missing values, an outlier flag or only zeros."
+        in streamed.describe()
+    )
 
 
 def test_the_quick_passes_find_the_leading_eigenvectors(tmp_path, monkeypatch):

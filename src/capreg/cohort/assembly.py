@@ -8,14 +8,13 @@ from itertools import chain
 import numpy as np
 
 from capreg.arrays import Floats, Ints
+from capreg.cohort import remarks
+from capreg.cohort.layout import Layout
 from capreg.cohort.matrices import EXACT, check_matrices, stored_precision
-from capreg.cohort.orientation import settle_time_axis
 from capreg.cohort.regions import Labels, RegionOrder
 from capreg.cohort.series import covariance
 from capreg.errors import InputError
-from capreg.files.binary import is_matrix
-from capreg.files.labels import label_key
-from capreg.files.scan import Scan, TimeAxis
+from capreg.files.scan import Scan
 from capreg.memory import require_matrices
 from capreg.messages import Problems, complain, count, listing
 from capreg.parallel import Workers
@@ -23,32 +22,9 @@ from capreg.parallel import Workers
 RunLengths = tuple[tuple[int, ...], ...]
 
 SAMPLE_SIZE = 12
+_MOST_NOTES = 5
 _BATCH_ENTRIES = 2**19
 _ROOM_TO_FIT = 1.5  # stacks' worth of memory: this one, and the least that a fit adds
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a cohort's scans are stored: as matrices, or as series along `time_axis`."""
-
-    time_axis: TimeAxis | None
-    is_forced: bool = False
-
-    @classmethod
-    def of(cls, sample: Sequence[Scan], time_axis: TimeAxis | None) -> "Layout":
-        if time_axis is not None:
-            return cls(time_axis, is_forced=True)
-        if 2 * sum(is_matrix(scan.values) for scan in sample) >= len(sample):
-            return cls(None)
-        return cls(settle_time_axis(sample))
-
-    def orient(self, scan: Scan) -> tuple[Floats, Labels | None]:
-        """A scan's values with regions in the columns, and their labels."""
-        if self.time_axis is None:
-            return scan.values, scan.column_labels or scan.row_labels
-        if (self.time_axis if self.is_forced else scan.time_axis or self.time_axis) == "rows":
-            return scan.values, scan.column_labels
-        return scan.values.T, scan.row_labels
 
 
 @dataclass(frozen=True)
@@ -76,6 +52,8 @@ class Run:
     labels: Labels | None
     length: float | None
     censored: int = 0
+    spike: tuple[float, int] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def assemble(
@@ -91,9 +69,7 @@ def assemble(
     """Pool the runs `load(0)`, `load(1)`... into the observations that `owners` assigns them."""
     if fisher_z and layout.time_axis:
         raise InputError(f"fisher_z is for matrices, but {sample[0].name} holds series.")
-    order = RegionOrder(
-        [(labels, values.shape[1]) for values, labels in map(layout.orient, sample)]
-    )
+    order = layout.order(sample)
     pool = Pool(max(owners) + 1, order.width)
     failures: list[str] = []
     odd: dict[str, list[str]] = defaultdict(list)
@@ -101,23 +77,24 @@ def assemble(
     # Handing over each scan alone would keep this thread competing with the readers.
     size = max(1, min(8, _BATCH_ENTRIES // order.width**2))
     batches = [range(len(owners))[i : i + size] for i in range(0, len(owners), size)]
-    runs = chain.from_iterable(workers.map(_reduce_all, batches, load, layout, label="Reading"))
-    for index, (run, owner) in enumerate(zip(runs, owners, strict=True)):
-        if isinstance(run, InputError):
-            failures.append(str(run))
+    found = chain.from_iterable(workers.map(_reduce_all, batches, load, layout, label="Reading"))
+    for index, (runs, owner) in enumerate(zip(found, owners, strict=True)):
+        if isinstance(runs, InputError):
+            failures.append(str(runs))
             continue
         try:
-            places = order.place(run.labels, len(run.matrix))
+            places = order.place(runs[0].labels, len(runs[0].matrix))
         except InputError as error:
-            odd[str(error)].append(run.name)
+            odd[str(error)].append(runs[0].name)
             continue
-        pool.add(owner, run, places, order.size)
+        for run in runs:
+            pool.add(owner, run, places, order.size)
         pool.members[owner].append(index)
 
     if odd:
-        found = "; ".join(f"{what} in {listing(names, 5)}" for what, names in odd.items())
+        kinds = "; ".join(f"{what} in {listing(names, 5)}" for what, names in odd.items())
         failures.append(
-            f"Most scans have the same {order.width} regions, but there are {found}. Use one "
+            f"Most scans have the same {order.width} regions, but there are {kinds}. Use one "
             "atlas, with labels in a header if some scans lack regions. If regions and time "
             "points are the other way round, set time_axis (--time-axis)."
         )
@@ -128,35 +105,27 @@ def assemble(
 
 def _reduce_all(
     indices: range, load: Callable[[int], Scan], layout: Layout
-) -> list[Run | InputError]:
-    runs: list[Run | InputError] = []
+) -> list[list[Run] | InputError]:
+    found: list[list[Run] | InputError] = []
     for index in indices:
         try:
-            runs.append(_reduce(load(index), layout))
+            found.append(_reduce(load(index), layout))
         except InputError as error:
-            runs.append(error)
-    return runs
+            found.append(error)
+    return found
 
 
-def _reduce(scan: Scan, layout: Layout) -> Run:
-    values, labels = layout.orient(scan)
+def _reduce(scan: Scan, layout: Layout) -> list[Run]:
+    parts, labels, notes = layout.open(scan)
     if layout.time_axis is None:
-        if values.shape[0] != values.shape[1]:
-            rows, columns = values.shape
-            raise InputError(f"{scan.name} is {rows} × {columns}, among square matrices.")
-        return Run(scan.name, _in_column_order(scan), labels, scan.n_samples)
-    if not layout.is_forced and len(values) > 4 and is_matrix(values):
-        raise InputError(f"{scan.name} is a matrix, among series. Narrow the pattern to one kind.")
-    require_matrices(1, values.shape[1])
-    matrix, length = covariance(values, scan.name)
-    return Run(scan.name, matrix, labels, length, len(values) - length)
-
-
-def _in_column_order(scan: Scan) -> Floats:
-    rows, columns = (list(map(label_key, x or ())) for x in (scan.row_labels, scan.column_labels))
-    if rows != columns and sorted(rows) == sorted(set(columns)):
-        return scan.values[[rows.index(label) for label in columns]]
-    return scan.values
+        return [Run(scan.name, parts[0], labels, scan.n_samples, notes=notes)]
+    require_matrices(1, parts[0].shape[1])
+    runs = []
+    for number, series in enumerate(parts, 1):
+        name = scan.name if len(parts) == 1 else f"run {number} of {scan.name}"
+        matrix, length, spike = covariance(series, name)
+        runs.append(Run(name, matrix, labels, length, len(series) - length, spike, notes))
+    return runs
 
 
 class Pool:
@@ -172,6 +141,10 @@ class Pool:
         self.lengths: list[list[int]] = [[] for _ in range(n)]
         self.has_lengths = True
         self.censored = 0
+        self.notes: dict[str, None] = {}
+        self.spikes: list[tuple[float, int, str]] = []
+        self.fingerprints: list[int | None] = []
+        self.run_names: list[str] = []
         self.first: Floats | None = None
 
     def add(self, owner: int, run: Run, places: Ints | None, size: int) -> None:
@@ -185,7 +158,7 @@ class Pool:
             matrix[np.ix_(places, places)] = run.matrix
         weight = run.length or 1.0
         self.first = run.matrix if self.first is None else self.first
-        self.censored += run.censored
+        self._remark(run)
         if not self.n_runs[owner] or not mean.any():
             mean[:], self.weights[owner], self.names[owner] = matrix, weight, run.name
         elif matrix.any():  # a wholly censored run adds nothing
@@ -199,6 +172,14 @@ class Pool:
             self.lengths[owner].append(int(weight))
         self.has_lengths &= run.length is not None
 
+    def _remark(self, run: Run) -> None:
+        self.censored += run.censored
+        self.notes |= dict.fromkeys(run.notes)
+        self.fingerprints.append(remarks.fingerprint(run.matrix))
+        self.run_names.append(run.name)
+        if run.spike:
+            self.spikes.append((*run.spike, run.name))
+
     def finish(
         self,
         order: RegionOrder,
@@ -209,7 +190,11 @@ class Pool:
     ) -> Assembled:
         kept = np.flatnonzero(self.n_runs)
         matrices = self.matrices if self.n_runs.all() else self.matrices[kept]
-        precision, notes, n_pooled = EXACT, [], int((self.n_runs > 1).sum())
+        precision, notes, n_pooled = (
+            EXACT,
+            list(self.notes)[:_MOST_NOTES],
+            int((self.n_runs > 1).sum()),
+        )
         if layout.time_axis is None:
             matrices, precision = check_matrices(
                 matrices,
@@ -222,10 +207,11 @@ class Pool:
                 if n_pooled and self.first is not None
                 else EXACT,
             )
-        if self.censored:
-            notes.append(f"Left out {count(self.censored, 'time point')} with missing values.")
+        notes += remarks.on_censoring(self.censored)
         if n_pooled:
             notes.append(f"Pooled the runs of {count(n_pooled, 'scan')}.")
+        notes += remarks.on_correlations(matrices) + remarks.on_spikes(self.spikes)
+        notes += remarks.on_copies(self.fingerprints, self.run_names)
         lengths = self.weights[kept] if self.has_lengths else None
         run_lengths = tuple(tuple(sorted(self.lengths[i], reverse=True)) for i in kept)
         return Assembled(

@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort.assembly import Layout, RunLengths, assemble, spread
+from capreg.cohort import remarks
+from capreg.cohort.arrays import as_scan, as_stack, fold_vectors, unpack
+from capreg.cohort.assembly import RunLengths, assemble, spread
+from capreg.cohort.layout import Layout, contains_matrix
 from capreg.cohort.matrices import EXACT, check_matrices
 from capreg.cohort.measured import Measured, Space
-from capreg.cohort.screening import check_scales, require_some, screen, select
+from capreg.cohort.screening import check_scales, check_z_scores, require_some, screen, select
 from capreg.cohort.sources import Sources
 from capreg.cohort.subset import positions
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.files.labels import distinct
-from capreg.files.scan import Scan, TimeAxis
+from capreg.files.scan import TimeAxis
 from capreg.memory import require_matrices
 from capreg.messages import Names, Problems, count, listing
 from capreg.options import Options, Stage
@@ -56,6 +59,7 @@ class Cohort:
     length_column: str | None = field(default=None, kw_only=True)
     run_lengths: RunLengths | None = field(default=None, kw_only=True)
     sources: Sources | None = field(default=None, kw_only=True)
+    is_cut: bool = field(default=False, kw_only=True)
 
     __iter__ = None  # or NumPy would take a cohort for an endless nest of sequences
 
@@ -169,6 +173,8 @@ class Cohort:
             names = np.asarray(names, object)[usable]
         if options.standardize is None:
             check_scales(variances.sum(axis=1), names, problems)
+            if not self.is_cut:  # a part of a z-scored series is no longer z-scored
+                check_z_scores(variances, names, problems)
         matrices = select(self.covariances, observations, covered.nonzero()[0], options.standardize)
         lengths = None if self.n_samples is None else self.n_samples[observations]
         space = Space(np.einsum("ijj->i", matrices))
@@ -215,7 +221,8 @@ class Cohort:
         changes = self._cut_fields({int(i): run_lengths[i] for i in observations})
         if changes is None:
             return None
-        return replace(self, n_samples=n_samples, run_lengths=tuple(run_lengths), **changes)
+        changes |= {"n_samples": n_samples, "run_lengths": tuple(run_lengths)}
+        return replace(self, is_cut=True, **changes)
 
     def _cut_fields(self, wanted: dict[int, tuple[int, ...]]) -> dict[str, Any] | None:
         """The fields that hold the data, once these observations' runs have these lengths."""
@@ -252,10 +259,21 @@ class Cohort:
         ----------
         series : list, dict by id, or (n, T, p) array
             Each subject has a (T, p) array or DataFrame, or several runs as a list or a
-            (runs, T, p) array. Rows of NaN are censored. A dict's keys may be (id, visit) pairs.
-        ids, visits, regions : optional labels
+            (runs, T, p) array. Time points of NaN, or of zero in every region, are left out. The
+            regions of DataFrames are aligned by label. A dict's keys may be (id, visit) pairs.
+        ids : list, optional
+            The id of each scan's subject. Without ids, scans and table rows are paired in order.
+        visits : list, optional
+            The visit of each scan, for subjects who have several.
+        regions : list, optional
+            The name of each region.
         time_axis : {"rows", "columns"}, optional
             Where time runs in each array. Unset means rows, unless the data contradict that.
+
+        Returns
+        -------
+        Cohort
+            A covariance matrix for each scan, whose runs are centred separately and pooled.
 
         Examples
         --------
@@ -263,22 +281,23 @@ class Cohort:
         >>> Cohort.from_series(series)
         <Cohort: 30 subjects, 4 regions, 100 time points>
         """
-        time_axis = Options.of(Stage.READING, {"time_axis": time_axis}).time_axis
-        items, ids, visits = _unpack(series, ids, visits)
+        options = Options.of(Stage.READING, {"time_axis": time_axis})
+        items, ids, visits = unpack(series, ids, visits)
         scans, owners = [], []
         for i, item in enumerate(items):
             nested = isinstance(item, list | tuple | np.ndarray) and len(item) > 0
             for run in item if nested and np.ndim(item[0]) == 2 else [item]:
                 name = ids[i] if ids and i < len(ids) else f"subject {i + 1}"
-                scans.append(_as_scan(run, name))
+                scans.append(as_scan(run, name))
                 owners.append(i)
         sample = [scans[i] for i in spread(len(scans))]
         shapes = {scan.values.shape for scan in sample}
         if time_axis is None and len({p for _, p in shapes}) == 1 and all(t > p for t, p in shapes):
-            time_axis = "rows"
-        layout = Layout.of(sample, time_axis)
+            is_tall = not all(map(contains_matrix, (scan.values for scan in sample)))
+            options = replace(options, time_axis="rows" if is_tall else None)
+        layout = Layout.of(sample, options)
         if layout.time_axis is None:
-            raise InputError("These are square and symmetric. Use Cohort.from_covariances.")
+            raise InputError("These are matrices, not series. Use Cohort.from_covariances.")
         stack = assemble(scans.__getitem__, owners, sample, layout, workers=SERIAL)
         labels = stack.regions if regions is None else distinct(regions)
         runs = [[scans[i] for i in members] for members in stack.members]
@@ -305,36 +324,56 @@ class Cohort:
         visits: Iterable[object] | None = None,
         regions: Iterable[object] | None = None,
         fisher_z: bool | None = None,
+        triangle: str | None = None,
         n_jobs: int | None = None,
     ) -> "Cohort":
         """Build a cohort from covariance or correlation matrices, checking every one.
 
         Parameters
         ----------
-        matrices : (n, p, p) array, list, or dict by id
-            A C-ordered float64 array is used without a copy, and is never changed.
+        matrices : (n, p, p) array, (n, m) array or DataFrame, list, or dict by id
+            Each subject has a matrix, or a vector that lists a matrix or one of its triangles.
+            A C-ordered float64 array of matrices is used without a copy, and is never changed.
         n_samples : number, n numbers, or the name of a table column, optional
             The time points behind each matrix. Without it, subjects weigh the same.
-        ids, visits, regions : optional labels
+        ids : list, optional
+            The id of each scan's subject. Without ids, scans and table rows are paired in order.
+        visits : list, optional
+            The visit of each scan, for subjects who have several.
+        regions : list, optional
+            The name of each region.
         fisher_z : bool, optional
-            Whether the values are Fisher z. Unset refuses matrices that look so.
+            Whether the values are Fisher z. If it is unset, matrices that look so are refused.
+        triangle : {"lower", "upper"}, optional
+            The triangle that vectors list, row by row. It is needed only if both orders give
+            valid matrices.
         n_jobs : int, optional
-            The cores used for the check. The default is all.
+            The number of cores to use for the check. The default is all of them.
+
+        Returns
+        -------
+        Cohort
+            The checked matrices with their labels.
 
         Examples
         --------
         >>> Cohort.from_covariances([np.eye(3), 2 * np.eye(3)], [120, 200])
         <Cohort: 2 subjects, 3 regions, 120 to 200 time points>
         """
-        items, ids, visits = _unpack(matrices, ids, visits)
-        options = Options.of(Stage.READ, {"fisher_z": fisher_z, "n_jobs": n_jobs})
+        if isinstance(matrices, pd.DataFrame):
+            is_named = ids is None and not isinstance(matrices.index, pd.RangeIndex)
+            ids, matrices = matrices.index if is_named else ids, matrices.to_numpy()
+        items, ids, visits = unpack(matrices, ids, visits)
+        given = {"fisher_z": fisher_z, "triangle": triangle, "n_jobs": n_jobs}
+        options = Options.of(Stage.READ, given)
+        items, notes = fold_vectors(items, options)
         workers, fisher_z = Workers(options.n_jobs, progress=False), options.fisher_z
 
         def name(i: int) -> str:
             return ids[i] if ids and i < len(ids) else f"subject {i + 1}"
 
         if isinstance(items, np.ndarray) and items.dtype != object:
-            stack = _as_stack(items)
+            stack = as_stack(items)
             stack, precision = check_matrices(
                 stack,
                 name,
@@ -343,17 +382,21 @@ class Cohort:
                 workers=workers,
             )
             labels = None
+            notes += remarks.on_correlations(stack)
+            if ids and len(ids) == len(stack):
+                notes += remarks.on_copies(map(remarks.fingerprint, stack), ids)
         else:
-            scans = [_as_scan(item, name(i)) for i, item in enumerate(items)]
+            scans = [as_scan(item, name(i)) for i, item in enumerate(items)]
             sample, owners = [scans[i] for i in spread(len(scans))], range(len(scans))
             whole = assemble(
                 scans.__getitem__, owners, sample, Layout(None), fisher_z=fisher_z, workers=SERIAL
             )
             stack, precision, labels = whole.covariances, whole.precision, whole.regions
+            notes += whole.notes
         labels = labels if regions is None else distinct(regions)
         column = n_samples if isinstance(n_samples, str) else None
         lengths = None if column else scan_lengths(n_samples, len(stack), ids)
-        return cls(stack, lengths, ids, visits, labels, precision, length_column=column)
+        return cls(stack, lengths, ids, visits, labels, precision, (*notes,), length_column=column)
 
 
 def require_cohort(cohort: object) -> None:
@@ -394,53 +437,3 @@ def scan_lengths(n_samples: Any, n: int, ids: tuple[str, ...] | None = None) -> 
         who = ids[bad] if ids else f"subject {bad + 1}"
         raise InputError(f"n_samples counts time points, but is {lengths[bad]:g} for {who}.")
     return lengths
-
-
-def _unpack(
-    data: Any, ids: Iterable[object] | None, visits: Iterable[object] | None
-) -> tuple[Any, tuple[str, ...] | None, tuple[str, ...] | None]:
-    """The items of a list, array or dict, with their ids and visits as text."""
-    if isinstance(data, Mapping):
-        ids, data = list(data) if ids is None else ids, list(data.values())
-        if data and all(isinstance(key, tuple) and len(key) == 2 for key in ids):
-            ids, visits = zip(*ids, strict=True)
-    elif isinstance(data, str | pd.DataFrame) or not np.iterable(data):
-        raise InputError("Expected a list, dict or array of subjects. For files, use capreg.read.")
-    elif not isinstance(data, np.ndarray):
-        data = list(data)
-    if not len(data):
-        raise InputError("The cohort has no subjects.")
-    texts = [None if x is None else tuple(map(str, x)) for x in (ids, visits)]
-    return data, texts[0], texts[1]
-
-
-def _as_scan(item: Any, name: str) -> Scan:
-    try:
-        values = np.ma.filled(item.astype(float), np.nan) if np.ma.isMA(item) else np.asarray(item)
-        if values.dtype.kind not in "fc":
-            values = values.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The values of {name} are not an array of numbers ({error}).") from None
-    if values.ndim != 2 or not values.size or values.dtype.kind == "c":
-        raise InputError(
-            f"Each subject needs a two-dimensional array of real numbers, but {name} has "
-            f"{values.dtype} of shape {values.shape}."
-        )
-    if not isinstance(item, pd.DataFrame):
-        return Scan(name, values)
-    rows, columns = (
-        None if isinstance(x, pd.RangeIndex) else tuple(map(str, x)) for x in item.axes
-    )
-    return Scan(name, values, rows, columns)
-
-
-def _as_stack(array: Any) -> Floats:
-    if array.ndim != 3 or array.shape[1] != array.shape[2] or not array.size:
-        is_last = array.ndim == 3 and array.shape[0] == array.shape[1]
-        advice = "Use numpy.moveaxis(S, -1, 0)" if is_last else "For series, use Cohort.from_series"
-        raise InputError(f"Expected matrices of shape (n, p, p), but got {array.shape}. {advice}.")
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"The matrices must hold real numbers, not {array.dtype}.")
-    if array.dtype != np.float64 or not array.flags.c_contiguous:
-        require_matrices(*array.shape[:2])
-    return np.ascontiguousarray(array, np.float64)

@@ -36,6 +36,12 @@ def check_matrices(
     """
     diagonals = np.ascontiguousarray(np.einsum("ijj->ij", matrices))
     suspect = _unlike_covariances(matrices, diagonals)
+    if (suspect or fisher_z) and _are_statistics(matrices[0]):
+        raise InputError(
+            f"The values of {name(0)} are too large for correlations or Fisher z values. If they "
+            "are z statistics, as in HCP's netmats, divide them by the factor that their pipeline "
+            "applied and pass fisher_z=True (--fisher-z), or use the series."
+        )
     if suspect and fisher_z is None:
         raise InputError(
             f"The matrices look like Fisher z values: {suspect} in {name(0)}. Pass fisher_z=True "
@@ -89,6 +95,12 @@ def _unlike_covariances(matrices: Floats, diagonals: Floats) -> str | None:
     if is_clipped and np.allclose(diagonals[diagonals > 0], low, rtol=0.1 if low > 17 else 0):
         return f"the diagonal is {low:.3g} throughout" if np.triu(first, 1).any() else None
     return None
+
+
+def _are_statistics(matrix: Floats) -> bool:
+    """Whether a matrix with a blank diagonal has many values that no Fisher z reaches."""
+    known = np.nan_to_num(matrix, posinf=0, neginf=0)
+    return not known.diagonal().any() and bool((np.abs(known) > 3).mean() > 0.1)
 
 
 def _repair(matrices: Floats, fisher_z: bool, blank: bool) -> float:

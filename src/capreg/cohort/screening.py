@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.arrays import Bools, Floats, Ints
+from capreg.cohort.remarks import has_unit_variances
 from capreg.errors import InputError
 from capreg.memory import require_matrices
 from capreg.messages import Names, Problems, complain, count, listing
@@ -131,6 +132,27 @@ def check_scales(totals: Floats, names: Names, problems: Problems = None) -> Non
             '(--standardize) to "correlation" to give every region unit variance, "trace" to give '
             'every scan the same total variance, or "none" to keep the scales.',
         )
+
+
+def check_z_scores(variances: Floats, names: Names, problems: Problems = None) -> None:
+    """Refuse (n, p) variances of which some are those of z-scores and the rest clearly are not."""
+    is_unit = has_unit_variances(variances)
+    if is_unit.all() or not is_unit.any():
+        return
+    raw = variances[~is_unit]
+    level, spread = np.median(raw.mean(axis=1)), np.median(raw.max(axis=1) / raw.min(axis=1))
+    if 0.5 < level < 2 and spread < 2:  # z-scores from which some time points were censored
+        return
+    scored, others = (
+        listing((names[i] for i in np.flatnonzero(x)), 3) for x in (is_unit, ~is_unit)
+    )
+    complain(
+        problems,
+        f"The scans are on mixed scales. Those of {scored} are z-scored or are correlations, and "
+        f"those of {others} are not. XCP-D z-scores the runs that it joins, so give the runs "
+        'themselves. Or set standardize (--standardize) to "correlation" to z-score every scan, '
+        'or to "none" to keep the scales.',
+    )
 
 
 def select(covariances: Floats, subjects: Ints, regions: Ints, standardize: str | None) -> Floats:

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort.assembly import Layout, Pool, Run
+from capreg.cohort.assembly import Pool, Run
+from capreg.cohort.layout import Layout
 from capreg.cohort.regions import RegionOrder
 from capreg.cohort.series import covariance, shorten
 from capreg.errors import InputError
@@ -45,12 +46,13 @@ def _cut(
 ) -> list[Run]:
     sources, lengths = task
     scans = [parser.one(source) for source in sources]
-    oriented = [layout.orient(scan) for scan in scans]
-    named = [(x.name, np.asarray(y, np.float64)) for x, (y, _) in zip(scans, oriented, strict=True)]
+    opened = [(scan.name, layout.open(scan)) for scan in scans]
+    labels = [one.labels for _, one in opened for _ in one.runs]
+    named = [(name, np.asarray(x, np.float64)) for name, one in opened for x in one.runs]
     runs = []
     for place, series in shorten(named, len(lengths), max(lengths)).items():
-        matrix, length = covariance(series, scans[place].name)
-        runs.append(Run(scans[place].name, matrix, oriented[place][1], length))
+        matrix, length, _ = covariance(series, named[place][0])
+        runs.append(Run(named[place][0], matrix, labels[place], length))
     if tuple(run.length for run in runs) != lengths:
         raise InputError(f"{scans[0].name} has changed since it was read. Read the cohort again.")
     return runs

@@ -1,7 +1,6 @@
 """Text as people save it: lines, cells and the spelling of numbers."""
 
 import csv
-import gzip
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from capreg.errors import InputError
+from capreg.files.opening import read_bytes
 
 MISSING = frozenset({"", "n/a", "na", "nan", "-nan", "null", "#n/a", "<na>", ".", "-"})
 """Cells that mean "no value", in lower case. "None" is not one: it is a common factor level."""
@@ -34,7 +34,7 @@ _UNRANKED: dict[str, Any] = {
 
 def read_text(path: Path) -> str:
     """The text of a file, which may be gzipped."""
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    data = read_bytes(path)
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], **_UNRANKED).best()
     if text is None or "\0" in str(text):
         raise InputError("it is not text. Save it as UTF-8, or give it the right extension.")

@@ -39,7 +39,12 @@ def find_grid(text: str) -> Grid:
     decimal = decimal_mark(cell for row in cells for cell in row[:2] + row[-2:])
     decimal = decimal or ("," if delimiter != "," and "," in sample[0] else ".")
 
-    is_values = (_holds_values(split(line, delimiter), width, decimal) for _, line in body)
+    usual = _numeric(cells[-1], decimal)  # rows of a long table may be mostly words
+    firsts = (split(line, delimiter) for _, line in body)
+    is_values = (
+        _holds_values(row, width, decimal) or (any(usual) and _numeric(row, decimal) == usual)
+        for row in firsts
+    )
     start = next((i for i, holds in enumerate(is_values) if holds), -1)
     if start < 0:
         raise InputError("it has no rows of numbers. Is it the covariate table, or another file?")
@@ -82,6 +87,11 @@ def _refuse_cut_number(lines: list[str], delimiter: str, decimal: str) -> None:
 
 def _ends_blank(rows: list[list[str]], width: int) -> bool:
     return not any(any(row[width - 1 :]) for row in rows)
+
+
+def _numeric(row: list[str], decimal: str) -> list[bool]:
+    """Which of a row's first cells are numbers or missing."""
+    return [number(cell, decimal) is not None for cell in row[:20]]
 
 
 def _holds_values(row: list[str], width: int, decimal: str) -> bool:

@@ -1,6 +1,8 @@
-"""Open series of voxels: 4D NIfTI within a mask, and dense CIFTI."""
+"""Open images: 4D NIfTI within a mask, and dense or parcellated CIFTI."""
 
+import gzip
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,11 @@ import numpy as np
 from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.files.geometry import Grayordinates, Volume
-from capreg.files.opening import naming
+from capreg.files.opening import naming, require_plausible
+from capreg.files.outliers import blank_flagged, find_flags
+from capreg.files.scan import Scan
+
+_LARGEST = 10**9  # bytes that a compressed image may hold, however small it is
 
 
 def is_dense(path: Path) -> bool:
@@ -46,6 +52,22 @@ def read_mask(source: Any) -> Volume:
     return Volume(int(inside.sum()), inside, np.array(image.affine), space)
 
 
+def read_cifti(path: Path) -> Scan:
+    """Read parcel series (.ptseries.nii) or a parcel matrix (.pconn.nii)."""
+    from nibabel.cifti2.cifti2 import Cifti2Image
+    from nibabel.cifti2.cifti2_axes import ParcelsAxis
+
+    image = Cifti2Image.from_bytes(path.read_bytes())
+    rows, columns = (
+        tuple(map(str, axis.name)) if isinstance(axis, ParcelsAxis) else None
+        for axis in map(image.header.get_axis, (0, 1))
+    )
+    if rows is None and columns is None:
+        raise InputError("it has no parcels.")
+    values = _restore_zeros(np.asarray(image.dataobj), image.dataobj)
+    return Scan(str(path), values, rows, columns, "rows" if columns else "columns")
+
+
 def read_grayordinates(path: Path) -> Grayordinates:
     """The layout of a dense CIFTI series."""
     with naming(path):
@@ -64,7 +86,7 @@ class Images:
     def width(self) -> int:
         return self.geometry.size
 
-    def inspect(self, path: Path) -> tuple[int, np.dtype[Any]]:
+    def inspect(self, path: Path) -> tuple[list[int], np.dtype[Any]]:
         """A file's length and type, from its header, which is checked against the geometry."""
         with naming(path):
             image = _load(path)
@@ -80,21 +102,18 @@ class Images:
             size = image.dataobj.offset + dtype.itemsize * int(np.prod(image.shape))
             if path.suffix.lower() != ".gz" and path.stat().st_size < size:
                 raise InputError("it is shorter than its header says. Check that it is complete.")
-        return length, dtype
+        return [length], dtype
 
-    def load(self, path: Path, dtype: np.dtype[Any]) -> Floats:
-        """(T, p) series. A volume of zeros is how images mark censoring, so it becomes NaN."""
+    def load(self, path: Path, dtype: np.dtype[Any]) -> list[Floats]:
+        """The (T, p) series of a file's one run."""
+        flags = find_flags(path)
         with naming(path):
             stored = _load(path).dataobj
             if isinstance(self.geometry, Volume):
                 series = _masked(path, stored, self.geometry, dtype)
             else:
                 series = np.asarray(stored)
-        suspects = np.flatnonzero(~series[:, :: 1 + series.shape[1] // 100].any(axis=1))
-        if blank := [time for time in suspects if not series[time].any()]:
-            series = np.asarray(series, dtype)  # a mapped file is copied on writing, not changed
-            series[blank] = np.nan
-        return series
+            return [blank_flagged(_restore_zeros(series, stored), flags)]
 
     @staticmethod
     def _check_volumes(image: Any, mask: Volume) -> int:
@@ -115,7 +134,24 @@ def _load(path: Path) -> Any:
     import nibabel
 
     path.stat()  # nibabel's own error for an absent file gives no reason
+    if path.suffix.lower() != ".gz":
+        return nibabel.load(path)
+    with gzip.open(path) as file:  # nibabel would read all that lies before the values
+        start = file.read(nibabel.Nifti2Header.sizeof_hdr)
+    kind = nibabel.Nifti2Header if start[4:7] == b"n+2" else nibabel.Nifti1Header
+    header = kind(start[: kind.sizeof_hdr], check=False)
+    size = header.get_data_dtype().itemsize * prod(header.get_data_shape())
+    require_plausible(path, header.get_data_offset() + size, _LARGEST)
     return nibabel.load(path)
+
+
+def _restore_zeros(series: Floats, stored: Any) -> Floats:
+    """Scaled integers store a volume of zeros as one value that is within a step of zero."""
+    if stored.dtype.kind in "iu" and stored.inter:
+        for time in np.flatnonzero(np.abs(series[:, 0]) <= abs(stored.slope)):
+            if not np.ptp(series[time]):
+                series[time] = 0
+    return series
 
 
 def _dense_axis(image: Any) -> Any:

@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-_SUBJECT = re.compile(r"(participant|subject|subj|sub|person|srcsubject)(id|key)?|(patient|e)?id")
-_VISIT = re.compile(r"(session|ses|visit|wave)(id)?|eventname")
-_RUN = re.compile(r"run(id)?")
-_TIME = re.compile(r"time(s|point|index)?|t|tr|volume|vol|frame|sample|subbrick|seconds")
+_ROLES = {
+    "subject": r"(participant|subject|subj|sub|person|srcsubject)(id|key)?|(patient|e)?id",
+    "visit": r"(session|ses|visit|wave)(id)?|eventname",
+    "run": r"(run|trial|epoch|block|segment)(id|index|no|num|number)?|sessionnumber",
+    "time": r"time(s|ms|sec|point|index|stamp)?|t|tr|volume|vol|frame|sample|subbrick|seconds",
+    "condition": r"condition|trialtype|event(id)?",
+    "region": r"(channel|chan|ch|electrode|sensor|region|roi|parcel|node)(name|label|id)?|variable",
+    "value": r"value|voltage|amplitude|signal|bold",
+}
 _NUMBERED = re.compile(r"[VX]?(\d{1,9})")
 
 
@@ -23,14 +28,13 @@ def label_key(label: object) -> str:
 
 @lru_cache(maxsize=4096)
 def role(name: object) -> str | None:
-    """Say whether a column is named like a "subject", "visit", "run" or "time" column.
+    """Say what a column is named like, such as a "subject", "visit", "run" or "time" column.
 
     >>> role("Participant ID"), role("ses"), role("Insula")
     ('subject', 'visit', None)
     """
     letters = re.sub(r"[\W_]", "", str(name).casefold())
-    kinds = {"subject": _SUBJECT, "visit": _VISIT, "run": _RUN, "time": _TIME}
-    return next((kind for kind, pattern in kinds.items() if pattern.fullmatch(letters)), None)
+    return next((kind for kind, names in _ROLES.items() if re.fullmatch(names, letters)), None)
 
 
 def is_counter(labels: Sequence[object]) -> bool:

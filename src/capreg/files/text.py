@@ -1,39 +1,57 @@
 """Parse series and matrices in delimited text, with whatever header and label columns they have."""
 
 import re
-from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 from capreg.arrays import Floats
 from capreg.errors import InputError
-from capreg.files.cells import number, read_text, split
+from capreg.files.cells import number, split
+from capreg.files.connectomes import from_edges
 from capreg.files.grid import Grid, find_grid
 from capreg.files.labels import is_counter, label_key, role
+from capreg.files.long import Columns, long_scans
 from capreg.files.numbers import parse_block
 from capreg.files.scan import Scan, TimeAxis
 
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 _TIME_PREFIX = re.compile(r"^(time(point)?|vol(ume)?|var|frame|tr|tp|[tvx])[ _]?", re.IGNORECASE)
 _REGION_WORDS = ("node", "node/volume", "region", "roi", "label", "parcel")
+_WIDEST_EDGE = 6  # columns: two regions, a value and a few statistics
 _CONFOUNDS = {"framewise_displacement", "trans_x", "rot_x", "std_dvars", "a_comp_cor_00"}
 
 
-def read_delimited(path: Path, id_column: str | None, visit_column: str | None) -> list[Scan]:
+def read_delimited(name: str, text: str, columns: Columns) -> list[Scan]:
     """Read one scan, or every scan of a long table."""
-    grid = find_grid(read_text(path))
-    names = [label_key(name) for name in grid.header or ()]
-    if _CONFOUNDS.intersection(names):
+    grid = find_grid(text)
+    if _CONFOUNDS.intersection(map(label_key, grid.header or ())):
         raise InputError("it holds confounds, not series. Narrow the pattern to leave it out.")
-    given = ((id_column, "subject"), (visit_column, "visit"))
-    named = {label_key(column): kind for column, kind in given if column}
-    roles = [named.get(name) or role(name) for name in names]
-    if "subject" in roles:
-        first = split(grid.lines[0], grid.delimiter)[roles.index("subject") :][:1]
-        if not _FRACTION.fullmatch("".join(first)):  # Sub may be the subiculum
-            return _long_table(str(path), grid, roles)
-    return [_one_scan(str(path), grid)]
+    roles = columns.roles(grid.header or ())
+    if any(roles):
+        lines = (grid.lines[0], grid.lines[len(grid.lines) // 2], grid.lines[-1])
+        rows = [split(line, grid.delimiter) + [""] * grid.width for line in lines]
+        sample = list(zip(*rows, strict=False))[: grid.width]
+        is_text = [all(number(x, grid.decimal) is None for x in cells) for cells in sample]
+        for i, cells in enumerate(sample):  # Sub may be the subiculum
+            if roles[i] not in ("time", "value") and any(map(_FRACTION.fullmatch, cells)):
+                roles[i] = None
+        is_tall = "region" in roles and ("value" in roles or "time" in roles)
+        has_words = any(is_text[i] for i, x in enumerate(roles) if x in ("run", "condition"))
+        if "subject" in roles or is_tall or has_words:
+            return _long_table(name, grid, roles, is_text)
+    return [_edges(name, grid) or _one_scan(name, grid)]
+
+
+def _edges(name: str, grid: Grid) -> Scan | None:
+    """A list of edges, whose rows start with the names or numbers of two regions."""
+    if not 3 <= grid.width <= _WIDEST_EDGE:
+        return None
+    rows = [split(line, grid.delimiter) for line in grid.lines[:3]]
+    has_values = any(_FRACTION.fullmatch(cell) for row in rows for cell in row[2:])
+    ends = [cell for row in rows for cell in row[:2]]
+    if not has_values or not all(x.isdigit() or number(x, grid.decimal) is None for x in ends):
+        return None
+    return from_edges(name, *_parse_with_keys(grid, [0, 1]))
 
 
 def _one_scan(name: str, grid: Grid) -> Scan:
@@ -51,7 +69,7 @@ def _one_scan(name: str, grid: Grid) -> Scan:
         row_labels = tuple(key[-1] for key in keys)
     else:
         values = parse_block(grid.lines, grid.numbers, grid.width, grid.delimiter, grid.decimal)
-        if _starts_with_labels(values):
+        if _starts_with_labels(values, sample):
             n_text, row_labels = 1, tuple(f"{label:.0f}" for label in values[:, 0])
             values = values[:, 1:]
     if row_labels and not header and 2 * len(set(row_labels)) < len(row_labels):
@@ -81,12 +99,14 @@ def _labelled_time_axis(
 
 
 def _count_time(labels: tuple[str, ...]) -> bool:
-    """Whether labels could be times: evenly spaced numbers, bare or as in V1 and t1."""
+    """Whether labels could be times: evenly spaced but for a few gaps, bare or as in t1."""
     try:
         steps = np.diff([float(_TIME_PREFIX.sub("", label)) for label in labels])
     except ValueError:
         return False
-    return bool(np.allclose(steps, steps[:1], rtol=0.01))
+    if np.allclose(steps, steps[:1], rtol=0.01):
+        return True
+    return bool(0 < steps.mean() < 3 * steps.min())
 
 
 def _heads_labels(header: list[str]) -> bool:
@@ -97,12 +117,16 @@ def _heads_labels(header: list[str]) -> bool:
     )
 
 
-def _starts_with_labels(values: Floats) -> bool:
-    """Whether the first column is rising whole numbers, beside values that are not whole."""
+def _starts_with_labels(values: Floats, sample: list[list[str]]) -> bool:
+    """Whether the first column is rising whole numbers, and unlike the columns beside it."""
     first, rest = values[:, 0], values[:, 1:3]
-    if len(first) < 4 or not rest.size or not (first[1:] > first[:-1]).all():
+    if not rest.size or not (first[1:] > first[:-1]).all() or (first != first.round()).any():
         return False
-    return bool((first == first.round()).all() and (rest != rest.round()).mean() > 0.5)
+    if all(row[0].isdigit() and not row[1].lstrip("-").isdigit() for row in sample):
+        return len(first) > 1  # written as integers, where the values are not
+    if (rest != rest.round()).mean() > 0.5:
+        return len(first) > 3
+    return len(first) > 9 and not (rest[1:, 0] > rest[:-1, 0]).all()
 
 
 def _parse_with_keys(grid: Grid, key_columns: list[int]) -> tuple[list[tuple[str, ...]], Floats]:
@@ -120,28 +144,16 @@ def _parse_with_keys(grid: Grid, key_columns: list[int]) -> tuple[list[tuple[str
     return keys, parse_block(lines, grid.numbers, width, "\t", grid.decimal)
 
 
-def _long_table(name: str, grid: Grid, roles: list[str | None]) -> list[Scan]:
+def _long_table(name: str, grid: Grid, roles: list[str | None], is_text: list[bool]) -> list[Scan]:
     header = grid.header or []
-    key_columns = [i for i, kind in enumerate(roles) if kind or not header[i]]
-    kinds = [roles[i] for i in key_columns]
+    key_columns = [
+        i
+        for i, kind in enumerate(roles)
+        if kind not in (None, "value") or is_text[i] or not header[i]
+    ]
+    if len(key_columns) == grid.width:
+        raise InputError("it has no column of values. Is it the covariate table?")
     keys, values = _parse_with_keys(grid, key_columns)
-    regions = tuple(label for i, label in enumerate(header) if i not in key_columns)
-    places = [kinds.index(kind) if kind in kinds else None for kind in ("subject", "visit", "run")]
-    runs: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
-    for row, key in enumerate(keys):
-        runs[tuple(None if place is None else key[place] for place in places)].append(row)
-    scans = []
-    for (subject, visit, _), rows in runs.items():
-        if not subject:
-            raise InputError(f"line {grid.numbers[rows[0]]} has no id.")
-        if len(runs) == len(keys):
-            raise InputError("it has one row for each subject. Is it the covariate table?")
-        times = [tuple(keys[row]) for row in rows]
-        if "time" in kinds and len(set(times)) < len(times):
-            raise InputError(
-                f"time points repeat for {subject}. Tell runs apart in a column named run, "
-                "and visits in one named session."
-            )
-        part = f"{subject} in {name}"
-        scans.append(Scan(part, values[rows], None, regions, "rows", subject, visit))
-    return scans
+    return long_scans(
+        name, header, roles, dict(zip(key_columns, np.array(keys, object).T, strict=True)), values
+    )

@@ -11,19 +11,26 @@ from typing import Any
 
 from capreg.errors import InputError
 from capreg.messages import listing
+from capreg.reading import bids
+from capreg.reading.bids import EDGE, LABEL
+from capreg.reading.selection import search
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_EDGE = r"(?<![A-Za-z0-9])"
-_ENTITY = re.compile(_EDGE + r"([a-z]+)-([A-Za-z0-9]+)")
 _EXTENSION = re.compile(r"(\.(ptseries|pconn|dtseries))?\.\w*[A-Za-z]\w*(\.gz)?$")
 _RUN = re.compile(
-    _EDGE + r"(?:(?:run|rest|scan)[-_]?(\d+)(?:_(?:LR|RL|AP|PA))?|dir-[A-Z]+)(?![A-Za-z0-9])",
+    rf"{EDGE}(?:(?:run|rest|scan)[-_]?(\d+)(?:_(?:LR|RL|AP|PA))?|(?:dir|split)-{LABEL})(?![A-Za-z0-9])",
     re.IGNORECASE,
 )
-_VISIT = re.compile(_EDGE + r"(?:ses-[A-Za-z0-9]+|(?:ses|session|visit)[-_]?\d+)", re.IGNORECASE)
-_NOT_SERIES = re.compile(r"confounds|_(motion|outliers|design|coverage|events)\.tsv$|\.json$|^\.")
-_FSL = re.compile(r"dr_stage1_subject(\d{5})\.txt")
+_VISIT = re.compile(  # the last form is UK Biobank's instance, after the number of a field
+    rf"{EDGE}(?:ses-{LABEL}|(?:ses|session|visit)[-_]?\d+|(?<=_2575[01]_)\d)", re.IGNORECASE
+)
+# Programs that number their files by the subjects' positions, and the number that they start at.
+_POSITIONS = (
+    ("FSL", re.compile(r"dr_stage1_subject(\d{5})\."), 0),
+    ("CONN", re.compile(r"ROI_Subject(\d{3,})(?:_Condition\d{3}|_Session\d{3}|\.csv)"), 1),
+    ("GIFT", re.compile(r"_ica_(?:c|br)(\d+)(?:-\d+)?\.mat"), 1),
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ def expand(patterns: Paths) -> list[Path]:
             raise InputError("Expected paths. For arrays, use Cohort.from_series.")
         path = Path(pattern).expanduser()
         if path.is_dir():
-            matches = list(path.iterdir())
+            matches = search(path)
         elif os.path.lexists(path):
             matches = [path]
         else:
@@ -57,30 +64,32 @@ def expand(patterns: Paths) -> list[Path]:
     return [found[key] for key in sorted(found, key=_natural)]
 
 
+def without(patterns: Paths, table: Any) -> list[Path]:
+    """The files that patterns name, other than the covariate table, which one may catch."""
+    files = expand(patterns)
+    if not isinstance(table, str | os.PathLike):
+        return files
+    skipped = Path(table).expanduser().resolve()
+    return [file for file in files if file.name != skipped.name or file.resolve() != skipped]
+
+
 def _natural(text: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
 
 
-def is_series_file(path: Path) -> bool:
-    """False for the confounds, sidecars and hidden files that a pattern catches by accident."""
-    return not _NOT_SERIES.search(path.name)
-
-
 def identify(paths: Sequence[Path], visit_entity: str | None = None) -> list[Identity]:
     """Each file's subject and visit. Files with equal identities are runs of one scan."""
-    numbers = [_FSL.fullmatch(path.name) for path in paths]
-    if all(numbers) and len({path.parent for path in paths}) == 1:
-        if [int(match[1]) for match in numbers if match] != list(range(len(paths))):
-            raise InputError(
-                "FSL's dr_stage1 files are numbered by position, so they are paired with the "
-                "table's rows in order. Give all the files of one analysis, from subject00000 on."
-            )
+    if _are_positions(paths):
         return [Identity(None)] * len(paths)
     full = [Path(os.path.abspath(path)).as_posix() for path in paths]  # noqa: PTH100
-    entities = [dict(_ENTITY.findall(name)) for name in full]
+    entities = [bids.entities(name) for name in full]
     root = len(full[0][: _shared(full)].rpartition("/")[0]) + 1
     names = [name[root:] for name in full]
     is_bids = all("sub" in found for found in entities) and not _is_cut_short(names, entities)
+    if is_bids and not any("sub" in bids.entities(name) for name in names):
+        # One subject's own folder holds runs and visits. Other differences mean other subjects.
+        bare = {_tidy(_VISIT.sub("", _RUN.sub("", _EXTENSION.sub("", name)))) for name in names}
+        is_bids = len(bare) == 1 or all(map(bids.entities, names))
     if is_bids:
         key = visit_entity if any(visit_entity in found for found in entities) else "ses"
         identities = [
@@ -93,6 +102,23 @@ def identify(paths: Sequence[Path], visit_entity: str | None = None) -> list[Ide
         identities = [Identity(one.subject, None, one.alias) for one in identities]
     _refuse_mixed_scans(paths, names, identities)
     return identities
+
+
+def _are_positions(paths: Sequence[Path]) -> bool:
+    """Whether a program numbered these files by position. If so, none may be absent or extra."""
+    for program, pattern, first in _POSITIONS:
+        matches = [pattern.search(path.name) for path in paths]
+        numbers = [int(match[1]) for match in matches if match]
+        if not all(matches) or (len(set(numbers)) == 1 < len({path.parent for path in paths})):
+            continue  # an analysis for each subject, whose folder is the id
+        if numbers != list(range(first, first + len(paths))):
+            raise InputError(
+                f"{program} numbers its files by position, so they are paired with the table's "
+                f"rows in order. Give one file for each subject of one analysis, from number "
+                f"{first} on, and of only one condition or session."
+            )
+        return True
+    return False
 
 
 def _is_cut_short(names: list[str], entities: list[dict[str, str]]) -> bool:
@@ -138,7 +164,7 @@ def _refuse_mixed_scans(
 ) -> None:
     kinds: dict[Identity, dict[tuple[str, int], Path]] = defaultdict(dict)
     for path, name, identity in zip(paths, names, identities, strict=True):
-        # A file without the run number that the others have is their concatenation.
+        # A file without the run number that another has may be a copy of it.
         rest, n_marks = _RUN.subn("", name)
         kinds[identity].setdefault((_tidy(rest).replace("_.", "."), n_marks), path)
     mixed = [list(files.values()) for files in kinds.values() if len(files) > 1]
@@ -148,12 +174,3 @@ def _refuse_mixed_scans(
             f"so they cannot be pooled ({len(mixed):,} such cases). Narrow the pattern to one kind "
             "of file. To compare BIDS tasks, set visit_column to task (--visit-column task)."
         )
-
-
-def without(patterns: Paths, table: Any) -> list[Path]:
-    """The files that patterns name, other than the covariate table, which one may catch."""
-    files = expand(patterns)
-    if not isinstance(table, str | os.PathLike):
-        return files
-    skipped = Path(table).expanduser().resolve()
-    return [file for file in files if file.name != skipped.name or file.resolve() != skipped]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from capreg.arrays import Floats, Ints
+from capreg.cohort import remarks
 from capreg.cohort.cohort import Cohort
 from capreg.cohort.measured import Measured
 from capreg.cohort.screening import check_scales, require_some, screen, screen_voxels
 from capreg.files.geometry import Geometry
-from capreg.messages import Names, Problems, count
+from capreg.messages import Names, Problems
 from capreg.options import Options
 from capreg.parallel import Workers
 from capreg.streaming import sweep
@@ -75,9 +76,9 @@ class StreamedCohort(Cohort):
             check_scales(totals[usable], np.asarray(names, object)[usable], problems)
         covariances, space = finder.finish(observations[usable], covered)
         n_censored = int((self.stream.lengths[observations[usable]] - space.lengths).sum())
-        note = f"Left out {count(n_censored, 'time point')} with missing values."
-        notes = (note,) if n_censored else ()
-        return Measured(usable, covered, covariances, space.lengths, space, exclusions, notes)
+        notes = remarks.on_censoring(n_censored)
+        notes += remarks.on_copies((remarks.fingerprint(one.covariance) for one in survey), names)
+        return Measured(usable, covered, covariances, space.lengths, space, exclusions, (*notes,))
 
     def project(self, places: Ints, directions: Floats, standardize: str | None) -> Cohort:
         p = self.n_regions

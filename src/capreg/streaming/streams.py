@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort.assembly import Layout, RunLengths
+from capreg.cohort.assembly import RunLengths
+from capreg.cohort.layout import Layout
 from capreg.cohort.regions import Labels, RegionOrder
-from capreg.cohort.series import shorten
+from capreg.cohort.series import blank_zeros, shorten
 from capreg.errors import InputError
 from capreg.files.formats import Parser
 from capreg.files.geometry import Geometry
@@ -44,26 +45,27 @@ class Arrays:
         """None where a table of the regions serves better than a map."""
         return Geometry(self.width) if self.width > WIDEST and not self.labels else None
 
-    def inspect(self, run: Path | Scan) -> tuple[int, np.dtype[Any]]:
-        """A run's length and type."""
-        series = self.load(run)
-        return len(series), series.dtype
+    def inspect(self, run: Path | Scan) -> tuple[list[int], np.dtype[Any]]:
+        """The lengths of a file's runs, and their type."""
+        runs = self.load(run)
+        return [len(series) for series in runs], runs[0].dtype
 
-    def load(self, run: Path | Scan, dtype: object = None) -> Floats:
-        """(T, p) series. A .npy file is mapped, not read."""
+    def load(self, run: Path | Scan, dtype: object = None) -> list[Floats]:
+        """The (T, p) series of a file's runs. A .npy file is mapped, not read."""
         scan = self.parser.one(run)
-        values, labels = self.layout.orient(scan)
+        runs, labels, _ = self.layout.open(scan)
         try:
-            places = RegionOrder([(self.labels, self.width)]).place(labels, values.shape[1])
+            places = RegionOrder([(self.labels, self.width)]).place(labels, runs[0].shape[1])
         except InputError as error:
             raise InputError(
                 f"Most scans have the same {self.width:,} regions, but {scan.name} has {error}."
             ) from None
         if places is None:
-            return values
-        series = np.zeros((len(values), self.width), values.dtype)
-        series[:, places[places < self.width]] = values[:, places < self.width]
-        return series
+            return runs
+        aligned = [np.zeros((len(values), self.width), values.dtype) for values in runs]
+        for series, values in zip(aligned, runs, strict=True):
+            series[:, places[places < self.width]] = values[:, places < self.width]
+        return aligned
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,9 @@ class Stream:
     def open(self, observation: int) -> list[tuple[str, Floats]]:
         """The name and the (T, p) series of each run."""
         runs: Sequence[Any] = self.runs[observation]
-        named = [(_name(run), self.opener.load(run, self.dtype)) for run in runs]
+        named = [
+            (_name(run), blank_zeros(x)) for run in runs for x in self.opener.load(run, self.dtype)
+        ]
         if observation not in self.limits:
             return named
         kept = shorten(named, *self.limits[observation])
@@ -127,11 +131,11 @@ def open_stream(
     for run, owner, header in zip(runs, owners, [x for part in found for x in part], strict=True):
         if isinstance(header, InputError):
             failures.append(str(header))
-        elif header[0] < 2:
+        elif min(header[0]) < 2:
             failures.append(f"{_name(run)} has fewer than two time points.")
         else:
             grouped.setdefault(owner, []).append(run)
-            lengths.setdefault(owner, []).append(header[0])
+            lengths.setdefault(owner, []).extend(header[0])
             dtypes.add(header[1])
     if failures:
         complain(problems if grouped else None, listing(failures, 5, "\n"))
