@@ -133,10 +133,8 @@ def test_units_too_extreme_to_compute_with_are_named(sample, scale, formula):
     table = sample.table.assign(age=sample.table["age"] * scale)
     with pytest.raises(InputError, match=r"values of age span .* Change its units"):
         prepare(sample.cohort, table, formula)
-    study = prepare(sample.cohort, table, f"I(age / {scale})")
-    assert study.design.variables["age"].sd / scale == pytest.approx(
-        sample.table["age"].std(ddof=0)
-    )
+    with pytest.raises(InputError, match="too extreme"):
+        prepare(sample.cohort, sample.table, f"I(age * {scale})")
 
 
 @pytest.mark.parametrize(
@@ -164,3 +162,9 @@ def test_units_up_to_the_limits_give_the_same_inference(sample, scale):
     )
     assert scaled["p_value"][0] == pytest.approx(plain["p_value"][0], rel=1e-3)
     assert scaled["ci_low"][0] * scale == pytest.approx(plain["ci_low"][0], rel=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_extreme_units_in_an_array_are_named(sample, scale):
+    with pytest.raises(InputError, match="values of x1 span"):
+        prepare(sample.cohort, sample.table["age"].to_numpy() * scale)

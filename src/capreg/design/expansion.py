@@ -12,11 +12,10 @@ import pandas as pd
 
 from capreg.arrays import Floats
 from capreg.design.formula import Term, require_modest
+from capreg.design.suspects import require_ordinary_units
 from capreg.design.table import Column
 from capreg.errors import InputError
 from capreg.messages import listing
-
-_SPREADS = (1e-60, 1e60)  # inference takes fourth powers of slopes, which must fit in a float
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def expand(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> E
             for part in term[1:]:
                 columns[i] = columns[i] * data[part.text]
         names = [":".join(part.text for part in term) for term in terms]
-        _require_ordinary_units(matrix := np.array(columns).T, names)
+        require_ordinary_units(matrix := np.array(columns).T, names)
         return Expansion(matrix, names, list(range(len(terms))), state)
 
     for part in dict.fromkeys(factors):
@@ -79,18 +78,9 @@ def expand(terms: Sequence[Term], data: Mapping[str, Column], state: State) -> E
             "rows, as the log of zero is. Change the transform, or list the values that cause "
             "this in na_values (--na-values)."
         )
-    _require_ordinary_units(matrix, names)
+    require_ordinary_units(matrix, names)
     owners = [i for i, term in enumerate(spec.terms[1:]) for _ in spec.term_indices[term]]
     return Expansion(matrix, names, owners, State(dict(spec.transform_state), _levels(spec)))
-
-
-def _require_ordinary_units(matrix: Floats, names: list[str]) -> None:
-    for name, spread in zip(names, (matrix.max(axis=0) - matrix.min(axis=0)).tolist(), strict=True):
-        if spread and not _SPREADS[0] <= spread <= _SPREADS[1]:
-            raise InputError(
-                f"The values of {name} span {spread:.3g}, which is too extreme to compute with. "
-                f"Change its units, so that they span from {_SPREADS[0]:g} to {_SPREADS[1]:g}."
-            )
 
 
 def _levels(spec: Any) -> dict[str, list[Any]]:

@@ -8,12 +8,14 @@ from itertools import permutations
 import numpy as np
 
 from capreg.arrays import Bools, Floats
+from capreg.errors import InputError
 
 NEGATIVE_CODES = (-99999, -9999, -999)
 _OTHER_CODES = (-888, -777, -99, 777, 888, 999, 9999, 99999)
 _SMALL_CODES = frozenset([*range(-10, 0), -77, -88, -99])
 _FEWEST_VALUES = 10  # fewer say too little about what is ordinary
 _MOST_LEVELS = 100  # more are names, which may be as alike as they please
+_SPREADS = (1e-60, 1e60)  # inference takes fourth powers of slopes, which must fit in a float
 _SYNONYMS = (
     {"f", "female", "woman", "women", "girl"},
     {"m", "male", "man", "men", "boy"},
@@ -88,6 +90,17 @@ def _is_wild(value: float, rest: Floats) -> bool:
         return 8 * value < rest[0]
     # Values that span a wide ratio, as incomes do, may go on by as much again.
     return distance > 200 or value / rest[-1] > max(4, rest[-1] / rest[rest > 0][0])
+
+
+def require_ordinary_units(matrix: Floats, names: list[str]) -> None:
+    """Refuse any of (n, k) columns whose values span too little or too much to compute with."""
+    spreads = np.fmax.reduce(matrix, initial=-np.inf) - np.fmin.reduce(matrix, initial=np.inf)
+    for name, spread in zip(names, spreads.tolist(), strict=True):
+        if spread > 0 and not _SPREADS[0] <= spread <= _SPREADS[1]:
+            raise InputError(
+                f"The values of {name} span {spread:.3g}, which is too extreme to compute with. "
+                f"Change its units in the table, to span from {_SPREADS[0]:g} to {_SPREADS[1]:g}."
+            )
 
 
 def find_respelt(times: Mapping[str, int]) -> tuple[str, str] | None:

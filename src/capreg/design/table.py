@@ -14,7 +14,13 @@ import pandas as pd
 
 from capreg.arrays import Bools, Floats
 from capreg.design.sessions import is_bids, read_bids
-from capreg.design.suspects import NEGATIVE_CODES, find_negative_codes, find_respelt, find_wild
+from capreg.design.suspects import (
+    NEGATIVE_CODES,
+    find_negative_codes,
+    find_respelt,
+    find_wild,
+    require_ordinary_units,
+)
 from capreg.design.suspects import find_codes as find_codes
 from capreg.errors import InputError
 from capreg.files.cells import MISSING, decimal_mark, number
@@ -225,7 +231,10 @@ class Cleaner:
                 advice = f"{_if_missing(values[found], scope)}. {_if_real(name)}"
                 self._report(name, found, as_texts(values), advice, values[~found])
                 values = np.where(found, np.nan, values)
-        return _numeric_factor(values) if as_factor else values
+        if as_factor:
+            return _numeric_factor(values)
+        require_ordinary_units(values[:, None], [name])
+        return values
 
     def _report(
         self, name: str, odd: Bools, texts: list[str], advice: str, rest: Floats | None = None

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import norm  # unlike NumPy's, it neither underflows nor overflows
 
 from capreg.arrays import Ints
 from capreg.design.formula import Term, columns_of
+from capreg.design.suspects import require_ordinary_units
 from capreg.design.table import Cleaner, Column, as_texts, level_key, quoted
 from capreg.errors import InputError
 from capreg.messages import Problems, complain, listing
@@ -80,7 +80,9 @@ def describe_variables(
             variables[name] = Variable(name, "factor", role, tuple(column.categories.tolist()))
             continue
         low, high, mean = float(column.min()), float(column.max()), column.sum() / len(column)
-        moments = float(mean), float(norm(column - mean, check_finite=False)) / len(column) ** 0.5
+        require_ordinary_units(column[:, None], [name])  # an array's columns are not cleaned
+        centred = column - mean
+        moments = float(mean), float(centred @ centred / len(column)) ** 0.5
         if low < high and not ((column > low) & (column < high)).any():
             variables[name] = Variable(name, "binary", role, (low, high), *moments)
         else:
