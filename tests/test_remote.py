@@ -72,7 +72,7 @@ def test_a_cluster_gives_the_local_result_and_gets_the_matrices_once(cluster, fi
     monkeypatch.setattr(distributed.Client, "scatter", record)
     with remote.connect(cluster[0]):
         pd.testing.assert_frame_equal(analyse(*files), expected)
-    assert sent.count("LikelihoodSearch") == 1
+    assert sent.count("RobustSearch") == 1
 
 
 def test_the_command_streams_images_on_a_cluster(cluster, tmp_path, monkeypatch):

@@ -32,6 +32,7 @@ def problem(seed):
         " + ".join(names[:q]),
         adjust=" + ".join(names[q:]) or None,
         adjust_model="literal",
+        method="cap",
         n_components=1,
     )
     return fit.objective.iloc[0], cohort.covariances, tested, adjusted

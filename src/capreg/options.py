@@ -93,7 +93,8 @@ class Options:
     visit_column: str | None = _option(Stage.KEYS, None, kinds.NAME,
         "The column of visits, or a BIDS entity such as task, where it cannot be recognised.")
     na_values: Any = _option(Stage.VALUES, None, kinds.CELLS,
-        "Further cells that mean a missing covariate, such as -999 or unknown.")
+        "Further cells that mean a missing covariate, such as -999 or unknown. age:-1 "
+        "applies to one column, and age:keep accepts a column's doubtful values as they are.")
     cluster: Any = _option(Stage.SAMPLE, None, kinds.LABELS,
         "The column that names groups of dependent scans, or none if the subjects are independent. "
         "The default uses a column of families, and one of sites if a tested term is constant "

@@ -91,13 +91,20 @@ def test_an_atlas_image_gives_nifti_files(study):
 def test_apply_scores_new_subjects(study):
     run(*QUICK)
     apply = ("apply", "results/model.npz", "sub-*.txt", "--overwrite", "--n-jobs", "1")
-    run(*apply, "--table", "table.csv")
+    assert "fitted on about 40 of these" in run(*apply, "--table", "table.csv")
     pd.testing.assert_frame_equal(read("scored/scores.tsv"), read("results/scores.tsv"))
     assert 0.6 < read("scored/deviations.tsv")["C1"].std() < 1.1
-    slope = read("results/coefficients.tsv").loc["age", "C1"]
+    assert not Path("scored/replication.tsv").exists()
+
+    new = capreg.simulate(40, 4, 60, seed=1)
+    for subject, series in zip(new.table["participant_id"], new.series, strict=True):
+        np.savetxt(f"{subject}.txt", series)
+    new.table.to_csv("new.csv", index=False)
+    run(*apply, "--table", "new.csv")
+    slope = capreg.load("results/model.npz").replicate(new.cohort, new.table)["estimate"].item()
     assert read("scored/replication.tsv").loc["C1", "estimate"] == pytest.approx(slope)
 
-    study.table.assign(site=study.table["site"] + "2").to_csv("new.csv", index=False)
+    new.table.assign(site=new.table["site"] + "2").to_csv("new.csv", index=False)
     assert "No deviations were written" in run(*apply, "--table", "new.csv")
     assert Path("scored/replication.tsv").exists()
     assert not Path("scored/deviations.tsv").exists()

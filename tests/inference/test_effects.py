@@ -51,7 +51,7 @@ def test_opposite_effects_of_equal_size_are_not_averaged_away():
 
 def test_a_change_in_total_variance_is_told_from_a_network():
     everywhere = capreg.simulate(effects=["0.02 * age"] * 10, scatter=0.1)
-    fit = capreg.fit(everywhere.cohort, everywhere.table, "age", n_components=1)
+    fit = capreg.fit(everywhere.cohort, everywhere.table, "age", method="cap", n_components=1)
     assert fit.total_variance()["estimate"].iloc[0] == pytest.approx(0.02, abs=0.001)
     assert "Not shown to go beyond it: C1" in " ".join(fit.summary().split())
 
@@ -80,11 +80,14 @@ def test_a_subject_who_decides_a_component_is_named():
     series[oldest] = series[oldest] * np.r_[20, np.ones(9)]
     cohort = capreg.Cohort.from_series(series, ids=study.cohort.ids)
     spoilt, clean = (
-        capreg.fit(c, study.table, "age", n_components=1) for c in (cohort, study.cohort)
+        capreg.fit(c, study.table, "age", method="cap", n_components=1)
+        for c in (cohort, study.cohort)
     )
     name = study.table["participant_id"][oldest]
     assert f"Subject {name} decides C1" in spoilt.summary()
-    without = capreg.fit(cohort, study.table.assign(age=study.table["age"].drop(oldest)), "age")
+    without = capreg.fit(
+        cohort, study.table.assign(age=study.table["age"].drop(oldest)), "age", method="cap"
+    )
     assert spoilt.deciding_subjects["objective"].iloc[0] == pytest.approx(without.objective["C1"])
     assert clean.deciding_subjects.empty
 
@@ -114,12 +117,10 @@ def test_degrees_of_freedom_are_welchs_for_two_groups():
 
 def test_cluster_errors_are_those_of_a_bias_reduced_gee():
     case = settings.repeated(0, "time + x", families=True)
-    fit = case.fit(n_components=1)
-    variances, design = (
-        np.exp(fit.scores["C1"].to_numpy()),
-        sm.add_constant(fit.study.design.tested),
-    )
-    gee = sm.GEE(variances, design, fit.study.clusters, family=GAMMA)
+    fit = settings.repeated(1, "time + x", families=True).fit(n_components=1)
+    variances = np.exp(fit.transform(case.cohort)["C1"].to_numpy())
+    design = sm.add_constant(case.table[["time", "x"]].to_numpy())
+    gee = sm.GEE(variances, design, case.table["family"].to_numpy(), family=GAMMA)
     model = gee.fit(cov_type="bias_reduced", ctol=1e-12)
     replication = fit.replicate(case.cohort, case.table, cluster="family")
     np.testing.assert_allclose(replication["estimate"], model.params[1:], rtol=1e-6)

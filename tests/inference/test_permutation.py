@@ -24,14 +24,14 @@ def test_clusters_are_what_keeps_repeated_visits_calibrated():
 
 def test_the_published_test_finds_effects_in_noise_and_ours_does_not():
     """At a true rate of 5%, more than 8 of 60 has a chance of 0.3%."""
-    fits = [settings.plain(seed, p=20).fit() for seed in range(60)]
+    fits = [settings.plain(seed, p=20).fit(method="cap") for seed in range(60)]
     assert all(fit.classical()["p_value"].iloc[1] < 0.001 for fit in fits)
     assert sum("No component was found" not in fit.summary() for fit in fits) <= 8
 
 
 def test_auto_keeps_the_planted_components_and_reuses_its_test(monkeypatch):
     study = capreg.simulate(effects=TWO)
-    fit = capreg.fit(study.cohort, study.table, "age + sex")
+    fit = capreg.fit(study.cohort, study.table, "age + sex", method="cap")
     monkeypatch.delattr("capreg.inference.permutation.assess")
     assert list(fit.test()["p_value"]) == [0.001, 0.001]
     np.testing.assert_allclose(fit.test()["statistic"], -fit.objective, rtol=0.05)
@@ -56,13 +56,15 @@ def test_p_values_step_down_and_clear_nulls_stop_early():
 def test_orthogonal_components_are_tested_as_uncorrelated_ones():
     case = settings.oblique_sources(0)
     tests = [
-        case.fit(n_components=2, orthogonality=kind).test()
+        case.fit(n_components=2, method="cap", orthogonality=kind).test()
         for kind in ("orthogonal", "uncorrelated")
     ]
     pd.testing.assert_frame_equal(*tests)
 
 
-@pytest.mark.parametrize("options", [{"constraint": "mean"}, {"shrinkage": "cv"}, {"rank": 9}])
+@pytest.mark.parametrize(
+    "options", [{"method": "cap"}, {"constraint": "mean"}, {"shrinkage": "cv"}, {"rank": 9}]
+)
 def test_other_searches_find_the_planted_component(options):
     study = capreg.simulate(effects=["0.04 * age"], mixing=np.diag(np.linspace(2, 1, 10)))
     fit = capreg.fit(study.cohort, study.table, "age", n_permutations=199, **options)

@@ -46,8 +46,10 @@ def test_a_loaded_model_opens_whole(fit, study, path):
     assert_frame_equal(model.effects(), fit.effects())
     assert fit.summary().split("\n\n")[1:] == model.summary().split("\n\n")[1:]
     assert_frame_equal(model.predict(study.table[:3]), fit.predict(study.table)[:3])
+    assert_frame_equal(model.overall(), fit.overall())
+    new = capreg.simulate(80, 5, seed=1)
     for method in ("deviations", "replicate"):
-        ours, theirs = (getattr(x, method)(study.cohort, study.table) for x in (model, fit))
+        ours, theirs = (getattr(x, method)(new.cohort, new.table) for x in (model, fit))
         assert_frame_equal(ours, theirs)
     assert model.save(path.with_name("again")).read_bytes() == path.read_bytes()
 
@@ -66,13 +68,18 @@ def test_the_file_names_no_subject(study, tmp_path):
     matrices = study.cohort.covariances.copy()
     matrices[4, 0, 0] *= 300
     table = study.table.assign(age=study.table["age"].mask(study.table.index == 7))
-    fit = capreg.fit(replace(study.cohort, covariances=matrices), table, "age", n_permutations=19)
+    fit = capreg.fit(
+        replace(study.cohort, covariances=matrices), table, "age", method="cap", n_permutations=19
+    )
     assert "sub-005 decides" in fit.summary()
     assert "sub-008" in fit.summary()
     with np.load(fit.save(tmp_path / "model.npz")) as archive:
         assert "sub-0" not in archive["header"].item()
         assert "Dropped 1 subject" in archive["header"].item()
-        assert all(max(array.shape, default=0) <= 5 for array in archive.values())
+        assert all(
+            max(array.shape, default=0) <= 5 for name, array in archive.items() if name != "marks"
+        )
+        assert archive["marks"].max() < 0.1
 
 
 def test_what_needs_the_subjects_is_refused(study, path):
@@ -84,6 +91,30 @@ def test_what_needs_the_subjects_is_refused(study, path):
     capreg.fit(study.cohort, study.table, "age", n_components=1, n_permutations=0).save(path)
     with pytest.raises(capreg.InputError, match="no such result"):
         capreg.load(path).effects()
+
+
+@pytest.mark.parametrize(
+    ("column", "term"),
+    [("participant_id", "participant_id"), ("family", "C(family)"), ("kin", "kin")],
+)
+def test_the_file_names_no_one_who_was_adjusted_for(column, term, tmp_path):
+    study = capreg.simulate(24, 4, n_visits=3, family_size=2)
+    table = study.table.rename(columns={"family": "kin"}) if column == "kin" else study.table
+    cluster = "kin" if column == "kin" else None
+    fit = capreg.fit(study.cohort, table, "time", adjust=term, cluster=cluster, n_permutations=19)
+    with np.load(fit.save(tmp_path / "model.npz")) as archive:
+        assert not any(name in archive["header"].item() for name in set(table[column]))
+    model = capreg.load(tmp_path / "model.npz")
+    np.testing.assert_array_equal(model.coefficients, fit.coefficients)
+
+
+@pytest.mark.parametrize(("n_shared", "counted"), [(80, "80"), (5, "[4-7]")])
+def test_a_replication_refuses_training_scans_under_any_id(study, path, n_shared, counted):
+    new = capreg.simulate(80, 5, seed=1)
+    series = [x.astype(np.float32) for x in study.series[:n_shared]] + new.series[n_shared:]
+    cohort = capreg.Cohort.from_series(series)
+    with pytest.raises(capreg.InputError, match=rf"fitted on about {counted} of these 80"):
+        capreg.load(path).replicate(cohort, new.table)
 
 
 def test_version_1_still_reads():
@@ -118,8 +149,9 @@ def test_a_cut_or_foreign_file_is_refused(path):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda header, _: header.update(version=2), "version 2.*newer capreg"),
+        (lambda header, _: header.update(version=3), "version 3.*newer capreg"),
         (lambda header, _: header["design"].update(tested=[[["print(age)", 1]]]), "cannot use"),
+        (lambda header, _: header["design"]["terms"].append("cr(age, df=3)[4]"), "damaged"),
         (lambda _, arrays: arrays.update(patterns=np.ones((1, 2))), "patterns should be"),
         (lambda _, arrays: arrays.update(dfd=np.array([{}])), "allow_pickle=False"),
     ],

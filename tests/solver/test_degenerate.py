@@ -42,12 +42,14 @@ def small_site():
 
 def test_a_small_group_with_a_null_direction_is_named(small_site):
     with pytest.raises(capreg.InputError, match=r"site = tiny \(n = 2\).*rank.*shrinkage"):
-        capreg.fit(*small_site, "age + site", n_components=1)
+        capreg.fit(*small_site, "age + site", method="cap", n_components=1)
 
 
 @pytest.mark.parametrize("remedy", [{"rank": 5}, {"shrinkage": 0.1}, {"shrinkage": "cv"}])
 def test_the_remedies_for_a_small_group_work(small_site, remedy):
-    assert capreg.fit(*small_site, "age + site", n_components=1, **remedy).converged.all()
+    assert capreg.fit(
+        *small_site, "age + site", method="cap", n_components=1, **remedy
+    ).converged.all()
 
 
 def test_a_large_group_that_lacks_a_dimension_is_named():
@@ -57,7 +59,9 @@ def test_a_large_group_that_lacks_a_dimension_is_named():
         x - a * x.mean(axis=1, keepdims=True) for x, a in zip(study.series, at_a, strict=True)
     ]
     with pytest.raises(capreg.InputError, match="site = A"):
-        capreg.fit(capreg.Cohort.from_series(series), study.table, "site", n_components=1)
+        capreg.fit(
+            capreg.Cohort.from_series(series), study.table, "site", method="cap", n_components=1
+        )
 
 
 def test_more_regions_than_time_points_are_reduced():
@@ -71,7 +75,9 @@ def test_an_unbounded_fit_is_never_called_converged():
     study = capreg.simulate(20, 100, 8)
     unknown_lengths = capreg.Cohort.from_covariances(study.cohort.covariances)
     with pytest.warns(capreg.ConvergenceWarning, match="rank"):
-        fit = capreg.fit(unknown_lengths, study.table, "age", n_components=1, n_permutations=0)
+        fit = capreg.fit(
+            unknown_lengths, study.table, "age", method="cap", n_components=1, n_permutations=0
+        )
     assert not fit.converged.any()
     assert "did not converge" in fit.summary()
 
@@ -81,7 +87,7 @@ def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
     study = capreg.simulate()
     with pytest.warns(capreg.ConvergenceWarning):
         assert not capreg.fit(
-            study.cohort, study.table, "age + sex", n_components=1
+            study.cohort, study.table, "age + sex", method="cap", n_components=1
         ).converged.any()
 
 

@@ -24,7 +24,12 @@ def refit(study, covariances=None, table=None, formula="age + sex", **options):
     covariances = study.cohort.covariances if covariances is None else covariances
     cohort = capreg.Cohort.from_covariances(covariances, LENGTHS)
     table = study.table if table is None else table
-    return capreg.fit(cohort, table, formula, **{"n_components": 2, **options})
+    return capreg.fit(cohort, table, formula, **{"n_components": 2, "method": "cap", **options})
+
+
+@pytest.fixture(params=["robust", "cap"])
+def method(request):
+    return request.param
 
 
 def weighted_sum(study, weights=LENGTHS):
@@ -101,16 +106,20 @@ def test_mixing_the_regions_changes_no_slope(study, seed):
     assert misalignment(mixing.T @ mixed.directions["C1"], plain.directions["C1"]) < 1e-9
 
 
-def test_the_order_of_subjects_does_not_matter(study):
+def test_the_order_of_subjects_does_not_matter(study, method):
     order = np.random.default_rng(0).permutation(80)
     cohort = capreg.Cohort.from_covariances(study.cohort.covariances[order], LENGTHS[order])
-    shuffled = capreg.fit(cohort, study.table.iloc[order], "age + sex", n_components=2)
-    pd.testing.assert_frame_equal(shuffled.directions, refit(study).directions, atol=1e-7)
+    shuffled = capreg.fit(
+        cohort, study.table.iloc[order], "age + sex", n_components=2, method=method
+    )
+    pd.testing.assert_frame_equal(
+        shuffled.directions, refit(study, method=method).directions, atol=1e-7
+    )
 
 
 @pytest.mark.parametrize("unit", [1e-26, 1e12])
-def test_the_units_of_the_matrices_do_not_matter(study, unit):
-    plain, scaled = refit(study), refit(study, unit * study.cohort.covariances)
+def test_the_units_of_the_matrices_do_not_matter(study, unit, method):
+    plain, scaled = (refit(study, x * study.cohort.covariances, method=method) for x in (1, unit))
     pd.testing.assert_frame_equal(scaled.directions, plain.directions, atol=1e-8)
     np.testing.assert_allclose(scaled.coefficients[1:], plain.coefficients[1:], atol=1e-8)
     np.testing.assert_allclose(scaled.scores, plain.scores + np.log(unit), atol=1e-7)
@@ -119,9 +128,14 @@ def test_the_units_of_the_matrices_do_not_matter(study, unit):
 @pytest.mark.parametrize(
     ("scale", "shift"), [(1, 40), (1, 2000), (1 / 20, 0), (365.25, 0), (1e-9, 0)]
 )
-def test_recoding_a_covariate_only_rescales_its_slope(study, scale, shift):
-    plain = refit(study, n_components=3)
-    recoded = refit(study, table=study.table.eval(f"age = age * {scale} + {shift}"), n_components=3)
+def test_recoding_a_covariate_only_rescales_its_slope(study, scale, shift, method):
+    plain = refit(study, n_components=3, method=method)
+    recoded = refit(
+        study,
+        table=study.table.eval(f"age = age * {scale} + {shift}"),
+        n_components=3,
+        method=method,
+    )
     pd.testing.assert_frame_equal(recoded.directions, plain.directions, atol=1e-7)
     np.testing.assert_allclose(
         recoded.coefficients.loc["age"] * scale, plain.coefficients.loc["age"]

@@ -46,7 +46,7 @@ def test_ages_with_units_are_not_a_factor(sample):
 
 @pytest.mark.parametrize("name", ["Site", "DX", "SITE_ID", "scannerType"])
 def test_integer_categories_need_a_choice(sample, name):
-    table = sample.table.assign(**{name: [1, 2, 7] * 8})
+    table = sample.table.assign(**{name: [1, 2, 7] * 8}).drop(columns="site")
     with pytest.raises(InputError, match=rf"C\({name}\).*I\({name}\)"):
         prepare(sample.cohort, table, "age", adjust=name)
     terms = prepare(sample.cohort, table, f"C({name})").design.terms
@@ -79,7 +79,9 @@ def test_levels_ignore_case_and_padding(sample):
 
 
 def test_a_categorical_keeps_its_order_and_its_values(sample):
-    table = sample.table.assign(dose=pd.Categorical([1, 2, 3] * 8, [3, 2, 1, 9]))
+    table = sample.table.assign(dose=pd.Categorical([1, 2, 3] * 8, [3, 2, 1, 9])).drop(
+        columns="site"
+    )
     assert prepare(sample.cohort, table, "dose").design.terms == ("dose[T.2]", "dose[T.1]")
     design = prepare(sample.cohort, table, "C(dose, contr.treatment(2))").design
     assert_array_equal(design.tested[:3], [[0, 1], [0, 0], [1, 0]])

@@ -26,9 +26,10 @@ def count_seen(marks: Floats, scores: Floats) -> int:
     new = marks_of(scores)
     above = np.searchsorted(marks, new)
     gaps = np.minimum(*(np.abs(marks[x.clip(0, len(marks) - 1)] - new) for x in (above - 1, above)))
+    counts = [0]
     for tolerance in _TOLERANCES:
         chance = -np.expm1(-2 * tolerance * len(marks) / _MODULUS)
         n_close = int((gaps <= tolerance).sum())
         if bdtrc(n_close - 1, len(new), chance) < _CERTAIN:
-            return round((n_close - chance * len(new)) / (1 - chance))
-    return 0
+            counts.append(round((n_close - chance * len(new)) / (1 - chance)))
+    return max(counts)

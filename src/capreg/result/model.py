@@ -132,7 +132,7 @@ class Model:
         scores = self.transform(cohort).to_numpy().T
         rows, _ = gather_rows(cohort, table, checked, self.encoder)
         columns = np.full((len(cohort), len(self.coefficients) - 1), np.nan)
-        columns[rows.observations] = np.hstack(self.encoder.encode(rows.data))
+        columns[rows.observations] = np.hstack(self.encoder.encode(rows.data, checked.na_values))
         return by_component(self.norms.z_scores(scores, columns), cohort.index)
 
     @cached_property

@@ -16,6 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from capreg.arrays import Floats, Ints
 from capreg.design.dependence import Dependence
 from capreg.design.formula import columns_of
+from capreg.design.rank import centred
 from capreg.design.table import Cleaner, level_key
 from capreg.errors import InputError
 from capreg.messages import Problems, complain, count
@@ -134,12 +135,17 @@ def _constant_term(rows: Rows, codes: Ints) -> str | None:
     """The first tested variable that differs between groups, and hardly at all within them."""
     n, n_groups = len(codes), codes.max() + 1
     for name in columns_of(rows.tested):
-        values = pd.get_dummies(x) if isinstance(x := rows.data[name], pd.Categorical) else x
-        frame = pd.DataFrame(values, dtype=float)
-        if is_site(name) and len(frame.drop_duplicates()) == n_groups:
+        column = rows.data[name]
+        is_factor = isinstance(column, pd.Categorical)
+        if is_factor and len(column.categories) > 2 * n_groups:
+            continue
+        values = np.asarray(pd.get_dummies(column), float) if is_factor else np.c_[column]
+        if is_site(name) and len(np.unique(values, axis=0)) == n_groups:
             continue  # the sites themselves are tested, under another name
-        within = np.square(frame - frame.groupby(codes).transform("mean")).sum(axis=0).sum()
-        if within / (n - n_groups) < _CONSTANT * frame.var().sum():
+        whole = centred(values, None)
+        means = [np.bincount(codes, x) / np.bincount(codes) for x in whole.T]
+        within = np.square(whole - np.transpose(means)[codes]).sum() / (n - n_groups)
+        if within < _CONSTANT * np.square(whole).sum() / (n - 1):
             return name
     return None
 
