@@ -4,6 +4,7 @@ from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, get_args
 
+from capreg.analysis.detrending import detrend
 from capreg.cohort.cohort import Cohort
 from capreg.inference.family import Measure
 from capreg.kinds import Kind, choice
@@ -130,7 +131,7 @@ def pca(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) 
     [0.02]
     """
     checked = Options.of(_COMPONENTS, {"formula": formula, **options})
-    return ComponentFit.of(prepare(cohort, table, checked), checked, is_common=False)
+    return ComponentFit.of(_study(cohort, table, checked), checked, is_common=False)
 
 
 @takes(_COMPONENTS)
@@ -162,7 +163,7 @@ def common_pca(
     <Common PCA: 10 regressions on age, sex[T.M]>
     """
     checked = Options.of(_COMPONENTS, {"formula": formula, **options})
-    return ComponentFit.of(prepare(cohort, table, checked), checked, is_common=True)
+    return ComponentFit.of(_study(cohort, table, checked), checked, is_common=True)
 
 
 @takes(_EDGES)
@@ -244,6 +245,11 @@ def nbs(
     return SubnetworkFit.of(study, checked, measure, threshold)
 
 
+def _study(cohort: Cohort, table: Any, options: Options) -> Study:
+    """The study as a fit would test it."""
+    return detrend(prepare(cohort, table, options), options)
+
+
 def _edge_study(
     cohort: Cohort, table: Any, formula: str | None, measure: Measure, options: dict[str, Any]
 ) -> tuple[Study, Options]:
@@ -251,4 +257,4 @@ def _edge_study(
     if measure == "correlation" and options.get("standardize") is None:
         options["standardize"] = "none"  # mixed scales do correlations no harm
     checked = Options.of(_EDGES, {"formula": formula, **options})
-    return prepare(cohort, table, checked), checked
+    return _study(cohort, table, checked), checked

@@ -11,6 +11,7 @@ from voxel_study import planted, write_volumes
 import capreg
 from capreg.cli.app import app
 from capreg.present.comparison import Comparison
+from capreg.present.connectivity import networks
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +30,21 @@ def test_a_comparison_is_the_baselines_on_the_study_of_the_fit(study):
     assert (found["PCA", "age"], found["PCA", "sex[T.M]"]) == (1, 0)
     assert found["Edgewise"].sum() == (alone.effects["p_fwe"] <= 0.05).sum() > 0
     assert "Common PCA found an effect in 1 of 6" in comparison.summary()
+
+
+def test_main_effects_that_add_are_not_taken_for_an_interaction():
+    effect = "0.05 * (age - 50) + 2 * (sex == 'M')"
+    mixing = np.tri(6)
+    study = capreg.simulate(300, 6, 400, effects=[effect], mixing=mixing, scatter=0.05)
+    given, options = (study.cohort, study.table, "age * sex"), {"adjust": "age + sex"}
+    fit = capreg.fit(*given, n_components=1, **options)
+    for name, baseline in Comparison.of(fit).baselines.items():
+        alone = getattr(capreg.baselines, name)(*given, **options)
+        pd.testing.assert_frame_equal(baseline.effects, alone.effects)
+        assert alone.effects["p_fwe"].min() > 0.05
+    assert networks(fit, atlas=pd.DataFrame({"network": [*"uuuvvv"]}))["p_fwe"].min() > 0.05
+    literal = capreg.baselines.pca(*given, adjust_model="literal", **options)
+    assert literal.effects["p_fwe"].min() <= 0.05
 
 
 def test_the_plot_shows_every_edge_and_marks_the_significant(study):

@@ -164,7 +164,7 @@ def _members(atlas: Atlas) -> tuple[Any, Floats]:
 
 def _correlations(fit: Result) -> Iterator[tuple[slice, Floats]]:
     """The subjects' correlation matrices, a few at a time."""
-    covariances = fit.study.covariances
+    covariances = fit.study.detrended
     step = max(1, _BLOCK_ENTRIES // covariances[0].size)
     for start in range(0, len(covariances), step):
         rows = slice(start, start + step)

@@ -65,7 +65,7 @@ class ComponentResult(Baseline):
     def of(cls, study: Study, options: Options, *, is_common: bool) -> Self:
         """For the common principal components, or else for those of the pooled covariance."""
         family, terms, notes = family_of(study, options)
-        raw = Stack(study.covariances, workers=Workers.of(options))
+        raw = Stack(study.detrended, workers=Workers.of(options))
         pooled = raw.combine(family.regressors.weights)
         if is_common:
             method, prefix = "Common PCA", "CPC"
@@ -81,13 +81,16 @@ class ComponentResult(Baseline):
                 f"{span.variance_kept:.1%} of the variance."
             )
         variances = floored(raw.variances(axes.directions))
+        given = variances
+        if study.detrended is not study.covariances:
+            given = floored(Stack(study.covariances).variances(axes.directions))
         names = pd.Index([f"{prefix}{j + 1}" for j in range(span.rank)], name="component")
         bias = log_bias(study.n_samples, study.standardize in ("correlation", "trace"))
         estimates, corrected = family.of_components(variances, bias)
         effects = effects_table(estimates, terms, list(names))
         effects.insert(list(effects).index("p_value") + 1, "p_fwe", corrected.ravel())
         explained = (
-            variances @ family.regressors.weights / (study.space.totals @ family.regressors.weights)
+            variances @ family.regressors.weights / (study.totals @ family.regressors.weights)
         )
         directions, _ = study.space.expand(axes.directions, axes.directions)
         return cls(
@@ -96,7 +99,7 @@ class ComponentResult(Baseline):
             effects,
             notes + describe_axes(axes),
             pd.DataFrame(directions.T, study.regions, names),
-            pd.DataFrame(np.log(variances).T, study.subjects, names),
+            pd.DataFrame(np.log(given).T, study.subjects, names),
             pd.Series(explained, names, name="explained"),
         )
 
@@ -145,7 +148,7 @@ class EdgeResult(PairResult):
 
         require_edges(study, "Edgewise regression")
         family, terms, notes = family_of(study, options)
-        estimates, corrected = family.of_edges(study.covariances, measure, Workers.of(options))
+        estimates, corrected = family.of_edges(study.detrended, measure, Workers.of(options))
         discovery = estimates.p_value.copy()
         for column in discovery.T:
             tested = ~np.isnan(column)
@@ -169,7 +172,7 @@ class SubnetworkResult(PairResult):
     ) -> Self:
         require_edges(study, "The network-based statistic")
         family, terms, notes = family_of(study, options)
-        found = family.of_subnetworks(study.covariances, measure, threshold, Workers.of(options))
+        found = family.of_subnetworks(study.detrended, measure, threshold, Workers.of(options))
         arrays = {"t": found.t, "subnetwork": found.numbers, "p_fwe": found.p_fwe}
         effects = _by_edge(study, terms, arrays)
         effects["subnetwork"] = effects["subnetwork"].astype("Int64").replace(0, pd.NA)
