@@ -53,6 +53,14 @@ def test_replicate_uses_its_formula_and_adjust(fit):
             fit.replicate(new.cohort, table, **{name: "motion"})
 
 
+@pytest.mark.parametrize("odd", [-1, 4500])
+def test_a_bare_array_is_doubted_like_a_table(study, odd):
+    ages = study.table["age"].to_numpy().copy()
+    ages[3] = odd
+    with pytest.raises(capreg.InputError, match=f"'x1' has '{odd}'"):
+        capreg.fit(study.cohort, ages)
+
+
 def test_none_means_the_default(study):
     table = study.table.assign(motion=np.random.default_rng(0).lognormal(size=60))
     given = {"adjust": "motion", "n_components": 1, "method": "cap"}

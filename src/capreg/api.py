@@ -1,9 +1,12 @@
 """`capreg.fit`, and the object that it returns."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from capreg.analysis.analysis import Analysis
 from capreg.cohort.cohort import Cohort
@@ -25,6 +28,81 @@ class Fit(Result):
     def summary(self) -> str:
         """What was understood and what was found, with p-values and held-out effects."""
         return summarise(self)
+
+    def connectivity(
+        self,
+        term: str | None = None,
+        components: Sequence[str | int] | str | int | None = None,
+        *,
+        atlas: Any = None,
+    ) -> pd.DataFrame:
+        """Estimate how the correlation between each pair of regions changes with a term.
+
+        By default this is the overall change, from a regression of every correlation on the tested
+        and the adjusted terms. It does not depend on the components, and it includes noise. Given
+        `components`, it is the change that their held-out effects alone imply.
+
+        Parameters
+        ----------
+        term : str, optional
+            A tested term, or a name in `fit.contrasts`. It may be left out if only one is tested.
+        components : str, int or list, optional
+            The components whose change is wanted, by name or number.
+        atlas : path, DataFrame or list, optional
+            An atlas that gives names to regions which the series only number.
+
+        Returns
+        -------
+        DataFrame
+            The change in correlation for one unit of the term, with a row and a column for each
+            region. It is symmetric, and its diagonal is zero.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> fit = capreg.fit(study.cohort, study.table, "age")
+        >>> overall, implied = fit.connectivity("age"), fit.connectivity("age", "C1")
+        >>> overall.shape, bool(overall.stack().corr(implied.stack()) > 0.8)
+        ((10, 10), True)
+        """
+        from capreg.present.connectivity import connectivity
+
+        return connectivity(self, term, components, atlas=atlas)
+
+    def networks(self, term: str | None = None, atlas: Any = None) -> pd.DataFrame:
+        """Test how the mean correlation within each network, and between each two, changes.
+
+        Each estimate is the mean of the overall `connectivity` over the edges that join two
+        networks. The correction flips the signs of the covariates. It covers every pair of networks
+        and every tested term together, whichever term is asked for.
+
+        Parameters
+        ----------
+        term : str, optional
+            A tested term, or a name in `fit.contrasts`. The default is all of them.
+        atlas : path, DataFrame or list
+            An atlas whose table has a column named network. A region without one is left out.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `network_1`, `network_2` and `term`. It has the number of edges
+            `n_edges`, the `estimate` for one unit of the term, its `std_error`, its 95% interval
+            from `ci_low` to `ci_high`, the uncorrected `p_value`, and the family-wise `p_fwe`.
+
+        Examples
+        --------
+        >>> import capreg, pandas as pd
+        >>> study = capreg.simulate(effects=["0.02 * age"])
+        >>> fit = capreg.fit(study.cohort, study.table, "age")
+        >>> atlas = pd.DataFrame({"network": ["front"] * 4 + ["back"] * 6})
+        >>> fit.networks("age", atlas)["n_edges"].tolist()
+        [15, 24, 6]
+        """
+        from capreg.present.connectivity import networks
+
+        return networks(self, term, atlas)
 
     def report(
         self, path: str | Path = "report.html", *, atlas: Any = None, compare: bool = False

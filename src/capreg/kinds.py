@@ -35,8 +35,6 @@ def choice(*words: str) -> Kind:
 
 def whole(least: int, *others: str | int, most: int = 1_000_000) -> Kind:
     """A whole number from `least` to `most`, or one of some other values."""
-    if least == 0 and not others:
-        return SEED
     span = f"a whole number of at least {least} and at most {most:,}"
     expected = " or ".join([*map(repr, others), span])
 
@@ -66,6 +64,10 @@ def _is_any(value: Any) -> bool:
     return True
 
 
+def _paths(texts: list[str]) -> list[Path]:
+    return [Path(text) for text in texts]
+
+
 def _number_or_word(text: str) -> int | float | str:
     try:
         return int(text) if text.lstrip("-").isdecimal() else float(text)
@@ -79,6 +81,7 @@ NAME = Kind("a name", _is_text, "NAME")
 ADDRESS = Kind("an address", _is_text, "ADDRESS")
 FOLDER = Kind("a path", lambda x: isinstance(x, os.PathLike), "FOLDER", Path)
 IMAGE = Kind("a path or a nibabel image", _is_any, "FILE", Path)
+ATLAS = Kind("a path, table or image, or a list of them", _is_any, "FILE", _paths)
 FORMULA = Kind("text or a list of columns", lambda x: isinstance(x, str | list | tuple), "TERMS")
 LABELS = Kind("a column or a label for each row", _is_any, "COLUMN")
 CELLS = Kind("a value or a list", _is_any, "CELL,...", lambda texts: ",".join(texts).split(","))
@@ -86,6 +89,7 @@ LENGTHS = Kind("a number, one for each subject, or a column", _is_any, "N|COLUMN
 SHRINKAGE = Kind(
     "'cv' or a fraction from 0 to below 1", _is_shrinkage, "FRACTION|cv", _number_or_word
 )
+REPEATED = (ATLAS, CELLS)  # these may be typed several times
 SEED = Kind("a whole number of at least 0", lambda x: _is_whole(x) and x >= 0, "N", _number_or_word)
 CORES = Kind(
     "a number of cores, or -1 for all", lambda x: _is_whole(x) and x != 0, "N", _number_or_word

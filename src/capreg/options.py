@@ -157,8 +157,9 @@ class Options:
         "Replace an earlier result. Other files are kept.")
     scheduler: str | None = _option(Stage.FOLDER, None, kinds.ADDRESS,
         "Run on the workers of a Dask scheduler.")
-    atlas: Any = _option(Stage.OUTPUT, None, kinds.IMAGE,
-        "For brain maps: a table of the regions' x, y and z, or a NIfTI atlas.")
+    atlas: Any = _option(Stage.OUTPUT, None, kinds.ATLAS,
+        "For maps: a table of the regions' places, names or networks, a label image, a surface or "
+        "an EEG montage. An atlas may consist of several of these.")
     report: bool = _option(Stage.OUTPUT, True, kinds.SWITCH,
         "Write report.html.")
     compare: bool = _option(Stage.OUTPUT, False, kinds.FLAG,

@@ -88,6 +88,24 @@ def test_an_atlas_image_gives_nifti_files(study):
     np.testing.assert_allclose(painted[:5], [0, *read("results/patterns.tsv")["C1"][::-1]], 1e-6)
 
 
+def test_an_atlas_may_have_several_files(study):
+    voxels = np.array([0, 1, 2, 3, 4, 0, 0, 0], np.int16).reshape(2, 2, 2)
+    nibabel.save(nibabel.Nifti1Image(voxels, np.eye(4)), "atlas.nii.gz")
+    Path("names.csv").write_text("name,network\na,front\nb,front\nc,back\nd,back\n")
+    run(*QUICK, "--atlas", "atlas.nii.gz", "--atlas", "names.csv", "--compare")
+    fit = capreg.fit(study.cohort, study.table, "age", adjust="site", n_permutations=39)
+    tables = {
+        "overall": fit.overall(),
+        "networks": fit.networks("age", "names.csv"),
+        "connectivity_overall_age": fit.connectivity("age", atlas="names.csv"),
+    }
+    for name, table in tables.items():
+        written = read(f"results/{name}.tsv").select_dtypes("number")
+        np.testing.assert_allclose(written, table.select_dtypes("number"), 1e-3)
+    assert Path("results/patterns.nii.gz").exists()
+    assert set(read("results/edgewise.tsv")["network_1"]) == {"front", "back"}
+
+
 def test_apply_scores_new_subjects(study):
     run(*QUICK)
     apply = ("apply", "results/model.npz", "sub-*.txt", "--overwrite", "--n-jobs", "1")

@@ -76,7 +76,7 @@ def _parameter(name: str, option: Option) -> Parameter:
         show_default=False,
         rich_help_panel=next(title for title, held in _PANELS.items() if option.stage in held),
     )
-    typed: Any = bool if kind.parse is bool else list[str] if kind is kinds.CELLS else str
+    typed: Any = bool if kind.parse is bool else list[str] if kind in kinds.REPEATED else str
     return Parameter(name, Parameter.KEYWORD_ONLY, default=declared, annotation=typed | None)
 
 

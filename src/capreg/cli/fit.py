@@ -45,7 +45,7 @@ def analyse(
         comparison = Comparison.of(result) if options.compare else None
         if comparison:
             typer.echo(f"\n{comparison.summary()}")
-            files |= {f"{name}.tsv": table for name, table in comparison.tables.items()}
+            files |= outputs.compared(comparison, atlas)
         if options.report:
             files |= outputs.report(result, atlas, comparison)
     inputs = {"table": table, "files": cohort.files}

@@ -31,7 +31,9 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 def tables(result: Result) -> Outputs:
     """The tables of `capreg fit`. One that could not be estimated is left out."""
     findings = Findings.of(result)
+    is_tested = findings.components["p_value"].notna().any()
     tables = {
+        "overall.tsv": result.overall() if is_tested else None,
         "components.tsv": findings.components,
         "coefficients.tsv": result.coefficients,
         "effects.tsv": findings.effects,

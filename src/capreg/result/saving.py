@@ -28,6 +28,7 @@ from capreg.solver.components import Components
 FORMAT, VERSION = "capreg model", 2
 
 _ARRAYS = ("directions", "patterns", "coefficients", "objective", "dfd", "converged")
+_OF_A_FIT = ("analysis", "report", "connectivity", "networks")
 _MOST_EXPANSION = 100  # we do not compress, so a file that unpacks to far more is not a model
 
 
@@ -101,7 +102,7 @@ class SavedModel(Model):
         return f"<SavedModel: {', '.join(sizes)}>"
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and name in (*dir(Result), "analysis", "report"):
+        if not name.startswith("_") and name in (*dir(Result), *_OF_A_FIT):
             raise NeedsSubjectsError(
                 f"This needs the training data ({name}), which a saved model does not hold. Fit "
                 "again, or use transform, deviations or replicate on new subjects."

@@ -11,7 +11,8 @@ from capreg.cohort.cohort import Cohort
 from capreg.cohort.screening import Exclusion
 from capreg.design.encoder import Encoder
 from capreg.design.formula import Factor, Term, columns_of, parse
-from capreg.design.table import Cleaner, Column, find_codes, find_column, level_key, load_table
+from capreg.design.suspects import find_codes, find_negative_codes, find_wild
+from capreg.design.table import Cleaner, Column, find_column, level_key, load_table
 from capreg.errors import InputError
 from capreg.messages import Names, Problems, listing
 from capreg.options import Options, Stage
@@ -156,15 +157,14 @@ def gather_rows(
 
 
 def _plain_rows(cohort: Cohort, table: Any) -> Rows | None:
-    """Rows from a complete numeric array, with no DataFrame in between; otherwise None."""
+    """Rows from a clean numeric array, with no DataFrame in between; otherwise None."""
     if not isinstance(table, np.ndarray) or table.dtype.kind not in "fiub" or np.ma.isMA(table):
         return None
     if table.ndim not in (1, 2) or len(table) != len(cohort) or cohort.length_column:
         return None
     columns = np.array(table.reshape(len(table), -1).T, np.float64, order="C")
-    if not np.abs(columns).max(initial=0) < 99 and (
-        np.isnan(columns).any() or any(find_codes(column) is not None for column in columns)
-    ):
+    finders = (find_codes, find_negative_codes, find_wild)
+    if np.isnan(columns).any() or any(find(x) is not None for x in columns for find in finders):
         return None
     data: dict[str, Column] = {f"x{j + 1}": column for j, column in enumerate(columns)}
     terms = tuple((Factor(name),) for name in data)
