@@ -143,3 +143,9 @@ def test_a_long_table_with_visits_and_runs(path):
     assert (cohort.ids, cohort.visits) == (("01", "01", "02", "02"), ("a", "b", "a", "b"))
     assert list(cohort.n_samples) == [24] * 4
     assert_allclose(cohort.covariances[3], np.cov(VALUES.T, bias=True))
+
+
+def test_a_title_above_rows_with_labels_is_not_one_of_them(path):
+    rows = [f"{name},{line}" for name, line in zip("abcdefghijkl", BARE.splitlines(), strict=True)]
+    path.write_text("\n".join(["Report,,,,", "region,t1,t2,t3,t4", *rows, ""]))
+    assert_allclose(Parser()(path)[0].values, VALUES)

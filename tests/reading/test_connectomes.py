@@ -166,6 +166,13 @@ def test_a_list_of_edges_is_a_matrix(scans, places, has_names):
     assert_allclose(cohort.covariances[:, order][:, :, order], scans.correlations)
 
 
+def test_edges_with_numbers_as_floats_or_a_header_like_a_long_tables(scans):
+    frames = [edges(r, np.arange(1, 7), np.tril_indices(6, -1)) for r in scans.correlations]
+    scans.write("{}.txt", [frame.to_numpy() for frame in frames])
+    scans.write("{}.tsv", frames, header=["node", "node2", "value"])
+    assert_allclose([read(x).covariances for x in ("*.txt", "*.tsv")], [scans.correlations] * 2)
+
+
 def test_a_thresholded_list_of_edges_is_refused(scans):
     frames = [edges(r, np.arange(6), np.triu_indices(6, 1))[2:] for r in scans.correlations]
     with pytest.raises(InputError, match="list of edges"):

@@ -181,6 +181,7 @@ def test_labels_that_differ_after_a_plus_are_different_visits(scans):
     assert read("*.txt").visits[:2] == ("ses-pre+drug", "ses-pre+placebo")
 
 
-def test_a_parent_folder_is_not_the_subject(scans):
-    scans.ids = tuple(str(50001 + i) for i in range(12))
+@pytest.mark.parametrize("prefix", ["", "control-"])
+def test_a_parent_folder_is_not_the_subject(scans, prefix):
+    scans.ids = tuple(f"{prefix}{50001 + i}" for i in range(12))
     assert read(scans.write("sub-study/{}_rois.txt", scans.series)).ids == scans.ids

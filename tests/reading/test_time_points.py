@@ -85,8 +85,10 @@ def test_a_time_point_with_much_of_the_variance_is_named(scans):
         np.round(np.arange(60) / 256, 3),
         2.0 * np.delete(np.arange(64), [7, 8, 30, 50]),
         np.arange(60) // 20,
+        60.0 - np.arange(60),
+        np.cumsum(np.random.default_rng(0).uniform(1, 5, 60)),
     ],
-    ids=["count", "seconds", "rounded", "gaps", "stretches"],
+    ids=["count", "seconds", "rounded", "gaps", "stretches", "countdown", "onsets"],
 )
 def test_an_unnamed_column_that_counts_is_not_a_region(scans, column, place):
     cohort = read(scans.write("{}.txt", np.insert(scans.series, place, column, axis=2)))
@@ -106,6 +108,15 @@ def test_epochs_are_runs(scans, condition):
     assert_allclose(
         matrices(read("*.tsv").cut(np.arange(12), 1, 20)), scans.of(scans.series[:, :20])
     )
+
+
+def test_regions_that_count_by_chance_in_a_few_scans_stay():
+    random = np.random.default_rng(0)
+    phases = random.uniform(0, 2 * np.pi, (100, 1, 10))
+    slow = np.sin(phases + np.linspace(0, 1.5, 20)[:, None])
+    for series in (slow, random.poisson(0.05, (100, 40, 10))):
+        expected = [np.cov(x.T, bias=True) for x in series]
+        assert_allclose(Cohort.from_series(series).covariances, expected, atol=1e-12)
 
 
 def test_regions_that_are_only_named_like_bookkeeping_stay(scans):

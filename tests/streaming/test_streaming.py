@@ -51,9 +51,12 @@ def test_streamed_and_in_memory_fits_agree(study, tmp_path, standardize):
     for new in (cohort, other):
         for model in (streamed, held):
             assert_allclose(model.transform(new), held.scores, atol=1e-6)
+    unseen = {name: x[: len(x) // 2] for name, x in study.series.items()}
+    (tmp_path / "new").mkdir()
+    files = capreg.read(write_arrays(unseen, tmp_path / "new"))
     assert_allclose(
-        streamed.replicate(cohort, study.table)["estimate"],
-        held.replicate(other, study.table)["estimate"],
+        streamed.replicate(files, study.table)["estimate"],
+        held.replicate(Cohort.from_series(unseen), study.table)["estimate"],
         atol=1e-6,
     )
 

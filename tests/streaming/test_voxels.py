@@ -200,4 +200,9 @@ def test_the_commands(tmp_path, kind):
     run("apply", out / "model.npz", files, "--table", table, "--out", tmp_path / "new")
     old, new = (pd.read_table(x / "scores.tsv")["C1"] for x in (out, tmp_path / "new"))
     assert_allclose(new, old, atol=1e-4)
-    assert (tmp_path / "new" / "replication.tsv").exists()
+
+    write = {"nifti": write_volumes, "cifti": write_dense, "npy": write_arrays}[kind]
+    (unseen := tmp_path / "unseen").mkdir()
+    write({name: x[: len(x) // 2] for name, x in study.series.items()}, unseen)
+    run("apply", out / "model.npz", unseen / "sub-*", "--table", table, "--out", unseen / "out")
+    assert (unseen / "out" / "replication.tsv").exists()

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from capreg.arrays import Floats
-from capreg.cohort.bookkeeping import find_bookkeeping, is_numbering
+from capreg.cohort.bookkeeping import Counters, find_bookkeeping, find_counters, is_numbering
 from capreg.cohort.orientation import settle_time_axis
 from capreg.cohort.regions import Labels, RegionOrder
 from capreg.cohort.triangles import Folding, settle_folding
@@ -36,6 +36,7 @@ class Layout:
     time_axis: TimeAxis | None
     is_forced: bool = False
     folding: Folding | None = None  # for matrices that are stored as vectors
+    counters: Counters = frozenset()
 
     @classmethod
     def of(cls, sample: Sequence[Scan], options: Options) -> "Layout":
@@ -49,7 +50,7 @@ class Layout:
         if options.triangle:
             raise InputError(f"triangle is for vectors, and {sample[0].name} does not hold one.")
         if options.time_axis is not None:
-            return cls(options.time_axis, is_forced=True)
+            return cls(options.time_axis, is_forced=True)._with_counters(sample)
         if 2 * sum(is_matrix(scan.values) for scan in sample) >= len(sample):
             return cls(None)
         padded = [scan for scan in sample if contains_matrix(scan.values)]
@@ -60,7 +61,16 @@ class Layout:
                 "further rows, columns or blocks. Save the matrix alone. If these really are "
                 "series, set time_axis (--time-axis)."
             )
-        return cls(settle_time_axis(sample))
+        return cls(settle_time_axis(sample))._with_counters(sample)
+
+    def _with_counters(self, sample: Sequence[Scan]) -> "Layout":
+        return replace(self, counters=find_counters([self._orient(scan) for scan in sample]))
+
+    def _orient(self, scan: Scan) -> tuple[Floats, Labels | None]:
+        """A scan's series with time in the rows, and the labels of the columns."""
+        if (self.time_axis if self.is_forced else scan.time_axis or self.time_axis) == "rows":
+            return scan.values, scan.column_labels
+        return scan.values.T, scan.row_labels
 
     def order(self, sample: Sequence[Scan]) -> RegionOrder:
         """The usual regions of a sample. A scan that fails is reported when all are read."""
@@ -79,9 +89,7 @@ class Layout:
             raise InputError(
                 f"{scan.name} is a matrix, among series. Narrow the pattern to one kind."
             )
-        if (self.time_axis if self.is_forced else scan.time_axis or self.time_axis) == "rows":
-            return _open_series(scan, scan.values, scan.column_labels)
-        return _open_series(scan, scan.values.T, scan.row_labels)
+        return _open_series(scan, *self._orient(scan), self.counters)
 
     def _open_matrix(self, scan: Scan) -> Opened:
         rows, columns = scan.values.shape
@@ -97,12 +105,12 @@ class Layout:
         return Opened([_in_column_order(scan)], scan.column_labels or scan.row_labels, scan.notes)
 
 
-def _open_series(scan: Scan, series: Floats, labels: Labels | None) -> Opened:
+def _open_series(scan: Scan, series: Floats, labels: Labels | None, counters: Counters) -> Opened:
     notes, runs = list(scan.notes), scan.runs
     if runs is None and len(series) > 2 and is_numbering(series[0]):
         series = series[1:]
         notes.append("Left out a first time point that only numbers the regions.")
-    columns, marks = find_bookkeeping(series, labels)
+    columns, marks = find_bookkeeping(series, labels, counters)
     if columns:
         names = listing(labels[i] if labels else f"column {i + 1}" for i in columns)
         notes.append(f"Left out these columns, which count or keep time: {names}.")

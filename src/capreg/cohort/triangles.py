@@ -76,7 +76,8 @@ def settle_folding(
     raise InputError(
         f"{name} holds a vector of {m:,} values, which gives no valid covariance or correlation "
         f"matrix as {where}. If they are Fisher z values, pass fisher_z=True (--fisher-z). Partial "
-        "correlations, tangent values, z statistics and a series of one region cannot be used."
+        "correlations, tangent values, z statistics, covariates and a series of one region "
+        "cannot be used."
     )
 
 

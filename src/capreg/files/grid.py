@@ -39,11 +39,11 @@ def find_grid(text: str) -> Grid:
     decimal = decimal_mark(cell for row in cells for cell in row[:2] + row[-2:])
     decimal = decimal or ("," if delimiter != "," and "," in sample[0] else ".")
 
-    usual = _numeric(cells[-1], decimal)  # rows of a long table may be mostly words
-    firsts = (split(line, delimiter) for _, line in body)
+    # The rows of a long table may be mostly words. They are then known by being alike.
+    is_wordy = not _holds_values(cells[-1], width, decimal) and any(_numeric(cells[-1], decimal))
     is_values = (
-        _holds_values(row, width, decimal) or (any(usual) and _numeric(row, decimal) == usual)
-        for row in firsts
+        _holds_values(row, width, decimal) or (is_wordy and _are_alike(row, cells[-1], decimal))
+        for row in (split(line, delimiter) for _, line in body)
     )
     start = next((i for i, holds in enumerate(is_values) if holds), -1)
     if start < 0:
@@ -87,6 +87,11 @@ def _refuse_cut_number(lines: list[str], delimiter: str, decimal: str) -> None:
 
 def _ends_blank(rows: list[list[str]], width: int) -> bool:
     return not any(any(row[width - 1 :]) for row in rows)
+
+
+def _are_alike(row: list[str], usual: list[str], decimal: str) -> bool:
+    is_filled = 2 * sum(map(bool, row)) > len(row)
+    return is_filled and _numeric(row, decimal) == _numeric(usual, decimal)
 
 
 def _numeric(row: list[str], decimal: str) -> list[bool]:

@@ -9,7 +9,7 @@ _ROLES = {
     "subject": r"(participant|subject|subj|sub|person|srcsubject)(id|key)?|(patient|e)?id",
     "visit": r"(session|ses|visit|wave)(id)?|eventname",
     "run": r"(run|trial|epoch|block|segment)(id|index|no|num|number)?|sessionnumber",
-    "time": r"time(s|ms|sec|point|index|stamp)?|t|tr|volume|vol|frame|sample|subbrick|seconds",
+    "time": r"time(s|ms|sec|point|index|stamp)?|tr?|vol(ume)?|frame|sample|subbrick|seconds|onset",
     "condition": r"condition|trialtype|event(id)?",
     "region": r"(channel|chan|ch|electrode|sensor|region|roi|parcel|node)(name|label|id)?|variable",
     "value": r"value|voltage|amplitude|signal|bold",

@@ -27,6 +27,8 @@ def read_delimited(name: str, text: str, columns: Columns) -> list[Scan]:
     if _CONFOUNDS.intersection(map(label_key, grid.header or ())):
         raise InputError("it holds confounds, not series. Narrow the pattern to leave it out.")
     roles = columns.roles(grid.header or ())
+    if not {"subject", "time"} & set(roles) and (edges := _edges(name, grid)):
+        return [edges]
     if any(roles):
         lines = (grid.lines[0], grid.lines[len(grid.lines) // 2], grid.lines[-1])
         rows = [split(line, grid.delimiter) + [""] * grid.width for line in lines]
@@ -39,19 +41,25 @@ def read_delimited(name: str, text: str, columns: Columns) -> list[Scan]:
         has_words = any(is_text[i] for i, x in enumerate(roles) if x in ("run", "condition"))
         if "subject" in roles or is_tall or has_words:
             return _long_table(name, grid, roles, is_text)
-    return [_edges(name, grid) or _one_scan(name, grid)]
+    return [_one_scan(name, grid)]
 
 
 def _edges(name: str, grid: Grid) -> Scan | None:
     """A list of edges, whose rows start with the names or numbers of two regions."""
     if not 3 <= grid.width <= _WIDEST_EDGE:
         return None
+
+    def node(cell: str) -> str | None:
+        value = number(cell, grid.decimal)
+        return cell if value is None else f"{value:.0f}" if value.is_integer() else None
+
     rows = [split(line, grid.delimiter) for line in grid.lines[:3]]
-    has_values = any(_FRACTION.fullmatch(cell) for row in rows for cell in row[2:])
-    ends = [cell for row in rows for cell in row[:2]]
-    if not has_values or not all(x.isdigit() or number(x, grid.decimal) is None for x in ends):
+    values = [number(cell, grid.decimal) for row in rows for cell in row[2:]]
+    has_values = None not in values and any(x and x % 1 > 0 for x in values)
+    if not has_values or not all(node(cell) for row in rows for cell in row[:2]):
         return None
-    return from_edges(name, *_parse_with_keys(grid, [0, 1]))
+    pairs, block = _parse_with_keys(grid, [0, 1])
+    return from_edges(name, [[node(x) or x for x in pair] for pair in pairs], block)
 
 
 def _one_scan(name: str, grid: Grid) -> Scan:

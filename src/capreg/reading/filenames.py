@@ -89,7 +89,7 @@ def identify(paths: Sequence[Path], visit_entity: str | None = None) -> list[Ide
     if is_bids and not any("sub" in bids.entities(name) for name in names):
         # One subject's own folder holds runs and visits. Other differences mean other subjects.
         bare = {_tidy(_VISIT.sub("", _RUN.sub("", _EXTENSION.sub("", name)))) for name in names}
-        is_bids = len(bare) == 1 or all(map(bids.entities, names))
+        is_bids = len(bare) == 1 or all("task" in bids.entities(name) for name in names)
     if is_bids:
         key = visit_entity if any(visit_entity in found for found in entities) else "ses"
         identities = [

@@ -28,7 +28,7 @@ _FORMS = tuple(
 _NOT_OUTPUT = ("sourcedata", "work", "working", "log", "logs")
 # Scans that differ in one of these entities measure different things.
 _KINDS = ("atlas", "task", "space", "desc", "reg", "feature", "stat", "hemi")
-_UNREMARKABLE = ("sub", "ses", "run", "dir", "split")
+_NOTED = ("acq", "ce", "rec", "echo", "res", "den")  # these may differ, as between sites
 _ABSENT = "none"
 
 
@@ -144,7 +144,8 @@ def _compare_kinds(
         key
         for key, counts in labels.items()
         if len({label.casefold() for label in counts}) > 1
-        and key not in (*_UNREMARKABLE, visit_entity)
+        and key in _KINDS + _NOTED
+        and key != visit_entity
     ]
     if unsettled := [key for key in mixed if key in _KINDS and key not in wanted]:
         first = entities(paths[0].name)
