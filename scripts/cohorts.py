@@ -3,16 +3,26 @@
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 import capreg
 from capreg.options import Options, Stage
 from capreg.study.preparing import prepare
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+_ABIDE = "abide/rois_ho/*.1D", "abide/phenotypes.csv"
+_ABIDE_NAMES = {"AGE_AT_SCAN": "age", "SEX": "sex", "DX_GROUP": "diagnosis", "SITE_ID": "site"}
+_ABIDE_NAMES["func_mean_fd"] = "motion"
+
+
+def _study(files, table, names, **options):
+    checked = Options.of(Stage.FIT, {"formula": list(names), "scan_length": "ignore", **options})
+    return prepare(capreg.read(DATA / files, n_jobs=1), DATA / table, checked)
+
 
 def _usable(files, table, names, **options):
-    checked = Options.of(Stage.FIT, {"formula": list(names), **options})
-    study = prepare(capreg.read(DATA / files, n_jobs=1), DATA / table, checked)
+    study = _study(files, table, names, **options)
     columns = study.table[list(names)].rename(columns=names).reset_index(drop=True)
     return capreg.Cohort.from_covariances(study.covariances, study.n_samples), columns
 
@@ -20,8 +30,15 @@ def _usable(files, table, names, **options):
 @cache
 def abide():
     """ABIDE I (Di Martino et al. 2014; Craddock et al. 2013): 264 subjects and 110 regions."""
-    names = {"AGE_AT_SCAN": "age", "SEX": "sex", "DX_GROUP": "diagnosis", "SITE_ID": "site"}
-    return _usable("abide/rois_ho/*.1D", "abide/phenotypes.csv", names | {"func_mean_fd": "motion"})
+    return _usable(*_ABIDE, _ABIDE_NAMES)
+
+
+@cache
+def abide_series():
+    """The (T, p) series behind `abide`, and its table."""
+    study, files = _study(*_ABIDE, _ABIDE_NAMES), capreg.read(DATA / _ABIDE[0], n_jobs=1).files
+    kept = study.all_regions.get_indexer(study.regions)
+    return [np.loadtxt(files[i])[:, kept] for i in study.rows.observations], abide()[1]
 
 
 @cache
