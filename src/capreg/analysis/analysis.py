@@ -15,7 +15,7 @@ from capreg.inference import heldout, permutation
 from capreg.inference.heldout import HeldOut
 from capreg.inference.influence import Deciding, deciding_subjects
 from capreg.inference.permutation import LEVEL, ComponentTest
-from capreg.inference.sandwich import Estimates, Sandwich, average
+from capreg.inference.sandwich import CappedSandwich, Estimates, Sandwich, average
 from capreg.inference.units import Units
 from capreg.options import Options
 from capreg.parallel import Workers, one_blas_thread
@@ -35,7 +35,7 @@ class Analysis:
         self.observed = Stack(study.covariances, workers=self.workers)  # the matrices as given
         self._tests: dict[tuple[int, int, int], ComponentTest] = {}
         self._overall: dict[tuple[int, int], dict[Term | None, Change]] = {}
-        self._held_out: dict[int, HeldOut] = {}
+        self._held_out: dict[int, list[HeldOut]] = {}
         self._regressions: dict[tuple[int, bool], list[Sandwich]] = {}
         self._candidates = pose(self.study, options)
         if len(self._candidates) > 1:
@@ -102,10 +102,10 @@ class Analysis:
     def regressions(self, seed: int, relative: bool) -> list[Sandwich]:
         """Of held-out variances, or of their shares of each subject's total."""
         if (key := (seed, relative)) not in self._regressions:
-            held_out = self._hold_out(seed)
+            deals = self._hold_out(seed)
             if relative:
-                held_out = replace(held_out, variances=held_out.variances / self.study.totals)
-            self._regressions[key] = held_out.regressions(self.problem.regressors, self.units)
+                shares = [replace(x, variances=x.variances / self.study.totals) for x in deals]
+                self._regressions[key] = [x for deal in shares for x in self._regress(deal)]
         return self._regressions[key]
 
     @one_blas_thread()
@@ -114,7 +114,7 @@ class Analysis:
         held_out = average(self.regressions(seed, relative), contrasts)
         variances = self.problem.raw.variances(self.components.directions)
         variances = variances / self.study.totals if relative else variances
-        in_sample = average([Sandwich(variances, self.problem.regressors, self.units)], contrasts)
+        in_sample = average([self.regression(variances)], contrasts)
         return heldout.widen(held_out, in_sample)
 
     @cached_property
@@ -122,15 +122,40 @@ class Analysis:
     def deciding(self) -> list[Deciding]:
         return deciding_subjects(self.problem, len(self.components.objective))
 
-    def _hold_out(self, seed: int) -> HeldOut:
-        """Variances along directions that were found without the subjects that they score."""
+    def regression(self, variances: Floats) -> Sandwich:
+        """Of (m, n) variances on the whole design."""
+        return self._sandwich(variances, self.problem.regressors, self.units)
+
+    def _hold_out(self, seed: int) -> list[HeldOut]:
+        """Variances along directions that were found without the subjects that they score.
+
+        The robust search is cheap, so it gets more deals while a verdict could change with them.
+        """
         if self.why_no_intervals:
             raise InputError(self.why_no_intervals)
         if seed not in self._held_out:
-            self._held_out[seed] = heldout.hold_out(
-                self._candidates, self.components.directions, self.units, seed, self.workers
-            )
+            design, directions = self.study.design, self.components.directions
+            contrasts = np.vstack([np.eye(len(design.terms)), *design.contrasts.values()])
+            deals: list[HeldOut] = []
+            sandwiches: list[Sandwich] = []
+            for deal in range(heldout.MOST_DEALS if self.options.search == "robust" else 1):
+                if deal and heldout.is_steady(sandwiches, contrasts):
+                    break
+                deals.append(
+                    heldout.hold_out(
+                        self._candidates, directions, self.units, seed, self.workers, deal
+                    )
+                )
+                sandwiches += self._regress(deals[-1])
+            self._held_out[seed], self._regressions[seed, False] = deals, sandwiches
         return self._held_out[seed]
+
+    def _regress(self, held_out: HeldOut) -> list[Sandwich]:
+        return held_out.regressions(self.problem.regressors, self.units, self._sandwich)
+
+    @property
+    def _sandwich(self) -> type[Sandwich]:
+        return CappedSandwich if self.options.search == "robust" else Sandwich
 
     @property
     def _unit(self) -> str:

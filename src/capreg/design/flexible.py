@@ -80,7 +80,7 @@ class Proposer:
         return found
 
     def _curve(self, index: int, dependence: Dependence) -> list[Extra]:
-        """A spline one size up from that which best predicts any tested column."""
+        """A spline that is larger than the one that best predicts any tested column."""
         if self._uses.count(self._uses[index]) > 1:  # the formulas already shape this curve
             return []
         (source,) = self._own(index)
@@ -91,7 +91,9 @@ class Proposer:
         for spline in splines[1:-1]:
             shares, rank = dependence.left(self._matrix(spline))
             costs.append(dependence.n_free * np.log(shares) + _PENALTY * rank)
-        return splines[np.argmin(costs, axis=0).max() + 1]
+        best = np.argmin(costs, axis=0).max()
+        # Once a term is seen to bend, a spline that only just follows it leaves too much.
+        return splines[min(best + 2 if best else 1, len(splines) - 1)]
 
     def _slopes(self, index: int) -> Iterator[Extra]:
         base = self._extra(*self._own(index))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from capreg.arrays import Floats, Ints
 from capreg.inference import refits
@@ -22,7 +23,9 @@ from capreg.solver.vectors import unit
 
 N_FOLDS = 5
 N_SHUFFLES = 6
+MOST_DEALS = 8  # of that many shuffles each
 MIN_UNITS = 20
+_STEADY = 3  # standard errors of a mean over shuffles
 _SCORED = np.arange(2, N_FOLDS)
 
 
@@ -33,14 +36,16 @@ class HeldOut:
     folds: Ints  # (shuffles, n)
     variances: Floats  # (shuffles, k, n), meaningful in the scored folds
 
-    def regressions(self, regressors: Regressors, units: Units) -> list[Sandwich]:
+    def regressions(
+        self, regressors: Regressors, units: Units, kind: type[Sandwich] = Sandwich
+    ) -> list[Sandwich]:
         """One for each shuffle. Each fold has its own direction, and so its own intercept."""
         sandwiches = []
         for folds, variances in zip(self.folds, self.variances, strict=True):
             kept = np.flatnonzero(folds >= _SCORED[0])
             adjusted = np.hstack([regressors.adjusted, folds[:, None] == _SCORED])
             scored = replace(regressors, adjusted=adjusted).select(kept)
-            sandwiches.append(Sandwich(variances[:, kept], scored, units.select(kept)))
+            sandwiches.append(kind(variances[:, kept], scored, units.select(kept)))
         return sandwiches
 
 
@@ -50,13 +55,19 @@ def can_split(regressors: Regressors, units: Units) -> bool:
 
 
 def hold_out(
-    problems: Sequence[Problem], reported: Floats, units: Units, seed: int, workers: Workers
+    problems: Sequence[Problem],
+    reported: Floats,
+    units: Units,
+    seed: int,
+    workers: Workers,
+    deal: int = 0,
 ) -> HeldOut:
     """Score the later folds along the directions that match the (k, p) `reported` ones.
 
-    With several problems, each fold uses the one that did best on the folds before it.
+    With several problems, each fold uses the one that did best on the folds before it. Each
+    `deal` gives other shuffles.
     """
-    folds = _deal(units, seed)
+    folds = _deal(units, seed, deal)
     choices = np.zeros((N_SHUFFLES, len(_SCORED)), int)
     if len(problems) > 1:
         record = np.cumsum([_validate(problem, folds, workers) for problem in problems], axis=-1)
@@ -71,6 +82,13 @@ def hold_out(
     by_fold = problems[0].raw.variances(directions)  # (shuffles, scored, k, n)
     own_fold = np.maximum(folds - _SCORED[0], 0)[:, None, None]
     return HeldOut(folds, np.take_along_axis(by_fold, own_fold, axis=1)[:, 0])
+
+
+def is_steady(sandwiches: list[Sandwich], contrasts: Floats) -> bool:
+    """Whether other shuffles would agree with these on which intervals exclude zero."""
+    estimates, errors, df = np.transpose([x.contrasts(contrasts) for x in sandwiches], (1, 0, 2, 3))
+    margins = np.abs(estimates.mean(axis=0)) - (stdtrit(df, 0.975) * errors).mean(axis=0)
+    return not (np.abs(margins) < _STEADY * estimates.std(axis=0) / np.sqrt(len(estimates))).any()
 
 
 def widen(held_out: Estimates, in_sample: Estimates) -> Estimates:
@@ -96,8 +114,8 @@ def best_problem(problems: Sequence[Problem], units: Units, seed: int, workers: 
     return int(np.argmax(scores))
 
 
-def _deal(units: Units, seed: int) -> Ints:
-    rng = stream(seed)
+def _deal(units: Units, seed: int, deal: int = 0) -> Ints:
+    rng = stream(seed, N_FOLDS, deal, 0) if deal else stream(seed)
     return np.array([units.folds(rng, N_FOLDS) for _ in range(N_SHUFFLES)])
 
 

@@ -18,6 +18,7 @@ from capreg.solver.regressors import Regressors
 from capreg.solver.vectors import unit
 
 _NEGLIGIBLE = 1e-8
+_FAR, _LEAST_CAP = 5, np.log(3)  # in standard deviations of log variance, and in log variance
 _JUST_OVER_ONE = 1 + 1e-10  # so that a leverage of one divides by something
 
 
@@ -92,8 +93,12 @@ class Sandwich:
         weights, root = self.regressors.weights, np.sqrt(self.regressors.weights)
         columns = self._basis.rows / root
         regression = GammaRegression(columns[None], weights[None, None], self.regressors.levels)
-        fit = regression.fit(floored(self.variances)[None])
+        fit = regression.fit(self._outcomes[None])
         return fit.slopes[0], (fit.shares[0] - weights) / root
+
+    @property
+    def _outcomes(self) -> Floats:
+        return floored(self.variances)
 
     def _is_identified(self, contrasts: Floats) -> Bools:
         scaled = unit(contrasts / _ranges(self.regressors.tested))
@@ -115,6 +120,22 @@ class Sandwich:
         overlap = np.square(shared).sum(axis=1)
         squares = np.vecdot(own, own - 2 * overlap) + np.square(shared @ shared.mT).sum(axis=(1, 2))
         return np.square((own - overlap).sum(axis=-1)) / np.where(squares > 0, squares, np.nan)
+
+
+class CappedSandwich(Sandwich):
+    """The same with any variance far above its fit brought down. A Gamma regression follows
+    means, so one spike would otherwise decide both the estimate and its error."""
+
+    @cached_property
+    def _outcomes(self) -> Floats:
+        weights, rows, levels = self.regressors.weights, self._basis.rows, self.regressors.levels
+        logs = capped = np.log(floored(self.variances))
+        for _ in range(3):
+            centred = levels.centre(capped, weights[None]) * np.sqrt(weights)
+            residuals = (centred - centred @ rows.T @ rows) / np.sqrt(weights)
+            spreads = 1.48 * np.median(np.abs(residuals), axis=1, keepdims=True)
+            capped = np.minimum(logs, capped - residuals + np.maximum(_FAR * spreads, _LEAST_CAP))
+        return np.exp(capped)
 
 
 def _ranges(columns: Floats) -> Floats:

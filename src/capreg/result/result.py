@@ -15,7 +15,7 @@ from capreg.arrays import Floats
 from capreg.cohort.measured import Resampled
 from capreg.errors import InputError
 from capreg.inference import classical, influence, stability
-from capreg.inference.sandwich import Estimates, Sandwich, average
+from capreg.inference.sandwich import Estimates, average
 from capreg.kinds import choice, whole
 from capreg.options import DEFAULTS, MIN_PERMUTATIONS, OPTIONS, Options
 from capreg.parallel import one_blas_thread
@@ -209,7 +209,7 @@ class Result(Model):
         """Effects on log trace(S_i), which every direction inherits. No search is involved."""
         names, matrix = self._contrasts(contrasts)
         analysis = self.analysis
-        sandwich = Sandwich(self.study.totals[None], analysis.problem.regressors, analysis.units)
+        sandwich = analysis.regression(self.study.totals[None])
         estimates = average([sandwich], matrix)
         if self.study.has_constant_total:
             estimates = Estimates(*np.full_like(estimates, np.nan))
