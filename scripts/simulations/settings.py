@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 import capreg
-from scripts.cohorts import DATA, abide
+from scripts.cohorts import abide
 
-ABIDE = DATA / "abide"
 N, T, P = 100, 100, 6
 
 
@@ -113,8 +112,8 @@ def largest_eigenvalue(seed):
     return one_component(seed, axes * np.exp(np.linspace(5, -2, P) / 2))
 
 
-def oblique_sources(seed):
-    return one_component(seed, np.random.default_rng([seed, 2]).normal(size=(P, P)))
+def oblique_sources(seed, slope=0.5):
+    return one_component(seed, np.random.default_rng([seed, 2]).normal(size=(P, P)), slope)
 
 
 def outliers(seed):
@@ -184,6 +183,7 @@ NULLS = {
     "confounded site": confounded_site,
     "skewed nuisance": skewed_nuisance,
     "sites of 2 to 5": small_sites,
+    "gain alone": partial(plain, effects=["0.4 * x"] * P, scatter=0.2),
     "ABIDE": abide_null,
     "visits, between": repeated,
     "visits, varying slopes": partial(repeated, term="time", slope_spread=0.15),
@@ -202,13 +202,15 @@ SHORT_SCANS = {
 EFFECTS = {
     "largest eigenvalue": largest_eigenvalue,
     "oblique sources": oblique_sources,
+    "oblique sources, slope 1.2": partial(oblique_sources, slope=1.2),
     "outliers": outliers,
 }
+SLOPES = {f"slope {x}": partial(one_component, slope=x, p=12) for x in (0.1, 0.15, 0.5)}
+SLOPES["within people"] = opposite_slopes
 WEAK_EFFECTS = {
-    "weak, 6 regions": partial(one_component, slope=0.09),
-    "weak, 20 regions": partial(one_component, slope=0.11, p=20),
-    "weak, three terms": lambda seed: _case(
+    "5 regions": partial(one_component, slope=0.08, p=5),
+    "20 regions": partial(one_component, slope=0.1, p=20),
+    "three terms": lambda seed: _case(
         _begin(seed)[1], seed, "x * group", effects=["0.11 * x"], scatter=0.2
     ),
-    "weak, tied lengths": partial(tied_lengths, slope=0.45, scatter=0.5),
 }

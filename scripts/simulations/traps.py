@@ -148,6 +148,28 @@ def spiked(rng, series, n_scans=3):
     return series
 
 
+def hidden_by_spikes(seed):
+    """Not a null: a slope of 0.5, which three spiked scans should not hide."""
+    rng = np.random.default_rng([seed, 4])
+    x = rng.normal(size=100)
+    return _case(spiked(rng, _series(rng, [0.5 * x])), x=x)
+
+
+def noise_floor(seed):
+    """Main effects on a source that every filter must share with the regions' own noise."""
+    rng, mixing = np.random.default_rng([seed, 4]), np.hstack([np.full((10, 1), 0.5), np.eye(10)])
+    table = pd.DataFrame({"a": rng.normal(size=100), "b": np.arange(100) % 2})
+    study = capreg.simulate(table=table, effects=["0.5 * a + b"], mixing=mixing, seed=seed)
+    return Case(study.cohort, table, "a:b", {"adjust": "a + b"})
+
+
+def noisy_confounder(seed):
+    """The adjusted motion is measured with as much error as it has spread."""
+    rng = np.random.default_rng([seed, 4])
+    motion, error, x = rng.normal(size=(3, 100))
+    return _case(_series(rng, [0.3 * motion]), adjust="m", m=motion + error, x=x + 0.5 * motion)
+
+
 def curve_given_line(seed):
     rng = np.random.default_rng([seed, 4])
     x = rng.uniform(-2, 2, 200)
@@ -236,6 +258,7 @@ PAIRS = {
     "product of two adjusted numbers": partial(joint, kind="n"),
     "20 subjects, 40 regions, sites": few_subjects,
 }
+LIMITS = {"interaction over a noise floor": noise_floor, "noisy confounder": noisy_confounder}
 REAL = {
     "cut to a half": partial(abide_cut, share=1 / 2),
     "cut to a third": partial(abide_cut, share=1 / 3),

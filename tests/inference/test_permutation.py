@@ -13,13 +13,13 @@ TWO = ["0.02 * age", "0.6 * (sex == 'M')"]
 def test_a_short_calibration(setting):
     """At a true rate of 5%, more than 11 of 100 has a chance of 0.4%."""
     rates = measure(null, settings.NULLS[setting], 100)
-    assert rates["rejects"] <= 0.11
+    assert rates["component"] <= 0.11
     assert rates["covers"] >= 0.9
 
 
 def test_clusters_are_what_keeps_repeated_visits_calibrated():
-    assert measure(rejection, settings.NULLS["families"], 40)["rejects"] <= 0.15
-    assert measure(rejection, settings.UNCLUSTERED["families, ignored"], 40)["rejects"] > 0.5
+    assert measure(rejection, settings.NULLS["families"], 40)["component"] <= 0.15
+    assert measure(rejection, settings.UNCLUSTERED["families, ignored"], 40)["component"] > 0.5
 
 
 def test_the_published_test_finds_effects_in_noise_and_ours_does_not():
