@@ -53,7 +53,7 @@ def test_a_change_in_total_variance_is_told_from_a_network():
     everywhere = capreg.simulate(effects=["0.02 * age"] * 10, scatter=0.1)
     fit = capreg.fit(everywhere.cohort, everywhere.table, "age", method="cap", n_components=1)
     assert fit.total_variance()["estimate"].iloc[0] == pytest.approx(0.02, abs=0.001)
-    assert "Not shown to go beyond it: C1" in " ".join(fit.summary().split())
+    assert "but its share of total variance by" in " ".join(fit.summary().split())
 
 
 def test_a_small_sample_gets_the_test_and_a_sentence():

@@ -65,8 +65,9 @@ def test_effects_are_drawn_per_round_step(fit, ax):
     labels = [" ".join(label.get_text().split()) for label in ax.get_yticklabels()]
     drawn = dict(zip(labels, ax.lines[0].get_xdata(), strict=True))
     held_out = fit.effects(contrasts=fit.contrasts).query("component == 'C1'").set_index("term")
-    for term, label, step in (("age where sex = M", " (per 10)", 10), (held_out.index[-1], "", 1)):
-        assert drawn[term + label] == pytest.approx(step * held_out["estimate"][term])
+    for term, step in (("age where sex = M", 10), (held_out.index[-1], 1)):
+        label = term.replace("age where", "age (per 10) where")
+        assert drawn[label] == pytest.approx(step * held_out["estimate"][term])
     assert "sex[T.M]" not in drawn
 
 

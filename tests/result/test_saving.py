@@ -44,7 +44,7 @@ def test_a_loaded_model_opens_whole(fit, study, path):
         assert getattr(model, name).equals(getattr(fit, name))
     assert_frame_equal(model.test(), fit.test())
     assert_frame_equal(model.effects(), fit.effects())
-    assert fit.summary().split("\n\n")[1:] == model.summary().split("\n\n")[1:]
+    assert fit.summary().split("\n\n")[:-1] == model.summary().split("\n\n")[:-1]
     assert_frame_equal(model.predict(study.table[:3]), fit.predict(study.table)[:3])
     assert_frame_equal(model.overall(), fit.overall())
     new = capreg.simulate(80, 5, seed=1)

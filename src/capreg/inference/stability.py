@@ -1,12 +1,15 @@
 """How much would the patterns change in another sample?"""
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from capreg.arrays import Floats
 from capreg.inference import refits
+from capreg.inference.holm import holm
 from capreg.inference.units import Units, stream
 from capreg.parallel import Workers
 from capreg.solver.components import Components
+from capreg.solver.groups import ratio
 from capreg.solver.problem import Problem
 from capreg.solver.vectors import lengths, unit
 
@@ -23,29 +26,76 @@ def bootstrap_patterns(
 ) -> Floats:
     """(draws, k, p) patterns, each scaled to the length of the reported one."""
     factors = units.bootstrap(stream(seed), n_draws)
-    patterns = _patterns(problem, components, factors, workers, "Bootstrap of patterns")
-    return patterns * lengths(components.patterns)
+    found = refits.refit(problem, factors, components.directions, workers, "Bootstrap of patterns")
+    return _patterns(problem, found, factors) * lengths(components.patterns)
+
+
+def region_p_values(patterns: Floats, draws: Floats) -> Floats:
+    """(k, p) family-wise p-values for the entries of (k, p) patterns, from (draws, k, p) refits.
+
+    Each entry, over its error, is compared with the largest such deviation in each draw. Deviations
+    are from the reported pattern and not from the draws' mean. A pattern that the search's
+    weighting has bent lies off the centre of its draws, and so is given larger errors.
+    """
+    deviations = np.abs(draws - patterns)
+    errors = np.sqrt(np.square(deviations).mean(axis=0)) + 1e-12 * lengths(patterns)
+    largest = (deviations / errors).max(axis=-1, keepdims=True)
+    return (1 + (largest >= np.abs(patterns) / errors).sum(axis=0)) / (1 + len(draws))
+
+
+def interval_p_values(patterns: Floats, low: Floats, high: Floats) -> Floats:
+    """The same from 95% intervals, by Holm's method, where the draws lack part of the error."""
+    margins = np.maximum(high - patterns, patterns - low)
+    return np.array([holm(2 * ndtr(ndtri(0.025) * z)) for z in ratio(np.abs(patterns), margins)])
 
 
 def split_half(
     problem: Problem, components: Components, units: Units, seed: int, workers: Workers
 ) -> Floats:
     """(k,) median absolute cosines between the patterns of two halves of the sample."""
+    factors = _halves(units, seed)
+    found = refits.refit(problem, factors, components.directions, workers, "Split halves")
+    return _agreement(_patterns(problem, found, factors))
+
+
+def split_half_by_chance(
+    problem: Problem, components: Components, units: Units, seed: int
+) -> Floats:
+    """The same with the design's signs flipped, afresh for each split.
+
+    Halves agree even without an effect, since any search is drawn to the same few directions.
+    """
+    factors, batch, search = _halves(units, seed), problem.batch, problem.search
+    signs = np.tile(units.signs(stream(seed, 1), _N_SPLITS), (2, 1))[:, None]
+    count, size = len(components.directions) + 1, search.batch_size(batch)
+    vectors = [
+        search.sequence(batch.with_tested(batch.tested * signs[x]).reweighted(factors[x]), count)
+        for x in _blocks(len(factors), size)
+    ]
+    found = problem.directions(np.vstack(vectors))
+    matched = refits.match(found, components.directions, problem.pooling[1])
+    return _agreement(_patterns(problem, matched, factors))
+
+
+def _halves(units: Units, seed: int) -> Floats:
+    """Weight factors for the first half of each split, and then for the second."""
     rng = stream(seed)
     halves = np.array([units.folds(rng, 2) for _ in range(_N_SPLITS)], float)
-    factors = np.vstack([halves, 1 - halves])
-    first, second = np.split(_patterns(problem, components, factors, workers, "Split halves"), 2)
-    return np.median(np.abs(np.vecdot(first, second)), axis=0)
+    return np.vstack([halves, 1 - halves])
 
 
-def _patterns(
-    problem: Problem, components: Components, factors: Floats, workers: Workers, label: str
-) -> Floats:
+def _agreement(patterns: Floats) -> Floats:
+    return np.median(np.abs(np.vecdot(*np.split(patterns, 2))), axis=0)
+
+
+def _patterns(problem: Problem, directions: Floats, factors: Floats) -> Floats:
     """Unit patterns Hγ, with both H and γ from the reweighted sample."""
-    directions = refits.refit(problem, factors, components.directions, workers, label)
     weights = factors * problem.pooling[0]
-    size = max(1, 5_000_000 // problem.pooled.size)
-    blocks = [slice(first, first + size) for first in range(0, len(weights), size)]
+    blocks = _blocks(len(weights), max(1, 5_000_000 // problem.pooled.size))
     return unit(
         np.vstack([directions[rows] @ problem.raw.combine(weights[rows]) for rows in blocks])
     )
+
+
+def _blocks(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]

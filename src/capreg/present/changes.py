@@ -3,49 +3,44 @@
 import numpy as np
 import pandas as pd
 
-from capreg.present.findings import Findings, in_sample_effects
+from capreg.inference.permutation import LEVEL
+from capreg.present.findings import Findings, excludes_zero, in_sample_effects
+from capreg.present.terms import term_table
+from capreg.present.text import joined, percent
 from capreg.result.result import Result
+
+_MOST_CLAUSES = 3
 
 
 def readable_effects(result: Result) -> pd.DataFrame:
-    """A row for each `component` and `term`, with its `label`, and effects over its `step`.
+    """A row for each `component` and `term`, with the columns of `term_table`.
 
-    `estimate`, `ci_low` and `ci_high` are held out, and NaN where there are none.
+    Effects are over the term's `step`. `estimate`, `ci_low` and `ci_high` are held out, and NaN
+    where there are none.
     """
     table = in_sample_effects(result)
     effects = Findings.of(result).effects
     for name in ("estimate", "ci_low", "ci_high", "p_value"):
         table[name] = np.nan if effects is None else effects[name].to_numpy()
+    return per_step(result, table)
 
-    table["step"] = table["term"].map({term: _step(result, term) for term in set(table["term"])})
-    for name in ("in_sample", "estimate", "ci_low", "ci_high"):
-        table[name] *= table["step"]
-    table["label"] = [
-        x.term if x.step == 1 else f"{x.term} (per\N{NO-BREAK SPACE}{x.step:,g})"
-        for x in table.itertuples()
-    ]
-    return table.assign(is_shown=table["term"].isin(shown_terms(result)))
+
+def per_step(result: Result, effects: pd.DataFrame) -> pd.DataFrame:
+    """Any table of effects per unit, as effects over each term's step."""
+    table = effects.join(term_table(result), on="term")
+    sizes = table.filter(["in_sample", "estimate", "ci_low", "ci_high"])
+    return table.assign(**sizes.mul(table["step"], axis=0))
+
+
+def quotable(effects: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose size means something by itself."""
+    return effects[effects["is_shown"] & ~effects["is_curve"]]
 
 
 def shown_terms(result: Result) -> list[str]:
     """A main effect that an interaction qualifies holds only at zero, so its contrasts stand in."""
-    qualified = {term for used in result.contrasts.values() for term in used if ":" not in term}
-    return [*result.contrasts, *(term for term in result.encoder.terms if term not in qualified)]
-
-
-def _step(result: Result, term: str) -> float:
-    """The power of ten nearest to a continuous term's SD; for one with two values, their gap."""
-    terms = result.encoder.terms
-    if term in terms:
-        values = np.unique(result.study.design.tested[:, terms.index(term)])
-        spread = np.std(values[values != 0])
-        if len(values) == 2:
-            return float(np.ptp(values))
-    else:  # a contrast's name begins with its variable's
-        variables = result.encoder.variables
-        variable = variables[max((x for x in variables if term.startswith(f"{x} ")), key=len)]
-        spread = 1 if variable.levels else variable.sd
-    return float(10 ** np.round(np.log10(spread)))
+    table = term_table(result)
+    return list(table.index[table["is_shown"]])
 
 
 def strongest(effects: pd.DataFrame) -> pd.Series:
@@ -53,3 +48,29 @@ def strongest(effects: pd.DataFrame) -> pd.Series:
     shown = effects[effects["is_shown"]]
     size = (shown["estimate"] / (shown["ci_high"] - shown["ci_low"])).abs()
     return shown.loc[(size if size.notna().any() else shown["in_sample"].abs()).idxmax()]
+
+
+def clear_effects(result: Result, component: str) -> pd.DataFrame:
+    """A component's quotable effects that both the interval and the p-value support."""
+    effects = quotable(readable_effects(result))
+    is_own = effects["component"] == component
+    return effects[is_own & excludes_zero(effects) & (effects["p_value"] <= LEVEL)]
+
+
+def movements(effects: pd.DataFrame, most: int = _MOST_CLAUSES) -> str:
+    """The clearest rows in words, such as "is 14% lower for sex M vs F"."""
+    # The slope in each group says what an interaction's coefficient does.
+    if not (plain := effects[~effects["title"].str.contains(" × ")]).empty:
+        effects = plain
+    clarity = (effects["estimate"] / (effects["ci_high"] - effects["ci_low"])).abs()
+    rows = effects.loc[clarity.sort_values(ascending=False).index[:most]]
+    return joined([_movement(x) for _, x in rows.iterrows()])
+
+
+def _movement(row: pd.Series) -> str:
+    size, is_up = percent(row["estimate"]).lstrip("+−"), row["estimate"] > 0
+    if " × " in row["title"]:
+        return f"changes by {percent(row['estimate'])} for {row['label']}"
+    if " (per\N{NO-BREAK SPACE}" in row["label"]:
+        return f"{'rises' if is_up else 'falls'} {size} with {row['label']}"
+    return f"is {size} {'higher' if is_up else 'lower'} for {row['label']}"

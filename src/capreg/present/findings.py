@@ -1,4 +1,4 @@
-"""What a result shows, gathered once and put into words, for the summary and the report."""
+"""The inference on a result, gathered once for the summary, the report and the output files."""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from capreg.inference.holm import holm
 from capreg.inference.permutation import LEVEL
-from capreg.messages import count, listing
+from capreg.present.terms import term_table
 from capreg.result.result import Result
-from capreg.solver.degenerate import REMEDIES
 
 _GATHERED: WeakKeyDictionary[Result, "Findings"] = WeakKeyDictionary()
 
@@ -18,15 +18,14 @@ _GATHERED: WeakKeyDictionary[Result, "Findings"] = WeakKeyDictionary()
 class Findings:
     """The default inference on a result. A table is None where it could not or was not to be made.
 
-    `effects` and `total` have a row for each term, then for each contrast of an interaction.
+    The tables of effects have a row for each term, then for each contrast of an interaction.
     """
 
-    headline: str
     components: pd.DataFrame  # objective, p_value, dfd, converged
-    passed: list[str]  # the components that passed the test
-    effects: pd.DataFrame | None  # with the `in_sample` estimate
-    total: pd.DataFrame | None
-    remarks: list[str]
+    overall: pd.DataFrame | None = None  # with `p_holm` over the terms
+    total: pd.DataFrame | None = None  # with `p_holm` over the rows that are shown
+    effects: pd.DataFrame | None = None  # with the `in_sample` estimate
+    relative: pd.DataFrame | None = None  # effects on the components' shares of the total
 
     @classmethod
     def of(cls, result: Result) -> "Findings":
@@ -34,37 +33,50 @@ class Findings:
             _GATHERED[result] = cls._gather(result)
         return _GATHERED[result]
 
+    @property
+    def passed(self) -> list[str]:
+        """The components that passed the test."""
+        return list(self.components.index[self.components["p_value"] <= LEVEL])
+
+    @property
+    def total_changes(self) -> bool:
+        return self.total is not None and bool((self.total["p_holm"] <= LEVEL).any())
+
+    @property
+    def connectivity_changes(self) -> bool:
+        return self.overall is not None and bool(self.overall["p_value"].iloc[0] <= LEVEL)
+
     @classmethod
     def _gather(cls, result: Result) -> "Findings":
-        analysis, inferring = result.analysis, bool(result.options.n_permutations)
-        tested = inferring and not analysis.why_no_test
-        p_values = result.test()["p_value"] if tested else np.nan
+        tested = result.options.n_permutations and not result.analysis.why_no_test
         components = pd.DataFrame(
             {
                 "objective": result.objective,
-                "p_value": p_values,
+                "p_value": result.test()["p_value"] if tested else np.nan,
                 "dfd": result.dfd,
                 "converged": result.converged,
             }
         )
-        passed = list(components.index[components["p_value"] <= LEVEL])
-        contrasts = _terms_and_contrasts(result)
-        effects, total, remarks = None, None, []
-        if tested and result.standardize not in ("correlation", "trace"):
+        if not tested:
+            return cls(components)
+        overall, contrasts = result.overall(), _terms_and_contrasts(result)
+        overall["p_holm"] = [np.nan, *holm(overall["p_value"].iloc[1:])]
+        total, effects, relative = None, None, None
+        if not has_fixed_total(result):
             total = result.total_variance(contrasts)
-        if tested and analysis.why_no_intervals:
-            remarks.append(analysis.why_no_intervals)
-        elif tested:
+            is_shown = total["term"].map(term_table(result)["is_shown"])
+            total["p_holm"] = holm(total["p_value"].where(is_shown))
+        if not result.analysis.why_no_intervals:
             effects = result.effects(contrasts=contrasts)
             effects["in_sample"] = in_sample_effects(result)["in_sample"]
             if total is not None:
-                remarks += _beyond_total(
-                    total, result.effects(contrasts=contrasts, relative=True), passed
-                )
-        remarks += _cautions(result, len(passed))
-        return cls(
-            _headline(result, components, passed), components, passed, effects, total, remarks
-        )
+                relative = result.effects(contrasts=contrasts, relative=True)
+        return cls(components, overall, total, effects, relative)
+
+
+def has_fixed_total(result: Result) -> bool:
+    """Whether every scan has the same total variance, as correlation matrices do."""
+    return result.standardize in ("correlation", "trace") or result.study.has_constant_total
 
 
 def in_sample_effects(result: Result) -> pd.DataFrame:
@@ -81,61 +93,3 @@ def excludes_zero(effects: pd.DataFrame) -> pd.Series:
 
 def _terms_and_contrasts(result: Result) -> dict[str, dict[str, float]]:
     return {term: {term: 1.0} for term in result.encoder.terms} | result.contrasts
-
-
-def _headline(result: Result, components: pd.DataFrame, passed: list[str]) -> str:
-    if not result.options.n_permutations:
-        return "No test was run, so these components may be noise."
-    if result.analysis.why_no_test:
-        return result.analysis.why_no_test
-    tested = result.encoder.tested_variables
-    names = " or ".join(tested) if 0 < len(tested) < 3 else "the tested terms"
-    p_values = components["p_value"]
-    if not passed:
-        return (
-            f"No component was found: no direction's variance follows {names} more closely than "
-            f"chance allows (p = {p_values.iloc[0]:.2g}). The best candidate is shown, and should "
-            "not be interpreted."
-        )
-    details = "; ".join(f"{name}, p = {p_values[name]:.2g}" for name in passed)
-    return (
-        f"Found {count(len(passed), 'component')} whose variance changes with {names} ({details})."
-    )
-
-
-def _beyond_total(total: pd.DataFrame, relative: pd.DataFrame, passed: list[str]) -> list[str]:
-    """Whether the components do more than follow a change in the variance of everything."""
-    moving = total.loc[excludes_zero(total), "term"]
-    if moving.empty:
-        return []
-    beyond = set(relative.loc[excludes_zero(relative), "component"])
-    terms = listing(moving, 4, "; ")
-    remark = f"Total variance changes too ({terms}), and every direction inherits that."
-    if ahead := [name for name in passed if name in beyond]:
-        remark += f" Shown to go beyond it: {listing(ahead)}."
-    if level := [name for name in passed if name not in beyond]:
-        remark += f" Not shown to go beyond it: {listing(level)}."
-    return [remark]
-
-
-def _cautions(result: Result, n_found: int) -> list[str]:
-    options, remarks = result.options, []
-    for row in result.deciding_subjects.itertuples():
-        who = " ".join(map(str, row.subject)) if isinstance(row.subject, tuple) else row.subject
-        remarks.append(
-            f"Subject {who} decides {row.component}. Without that subject the objective goes from "
-            f"{result.objective[row.component]:.3g} to {row.objective:.3g}, and the new component "
-            f"correlates {row.correlation:.2f} with this one. Check that scan."
-        )
-    if not result.converged.all():
-        names = listing(result.converged.index[~result.converged])
-        remarks.append(f"The search did not converge for {names}. {REMEDIES}.")
-    kept = {"auto": n_found, "dfd": result.n_components}.get(str(options.n_components))
-    if kept == options.max_components < result.rank:
-        remarks.append(f"max_components ({kept}) was reached, so there may be more components.")
-    if options.orthogonality == "orthogonal" and result.n_components > 1 and options.n_permutations:
-        remarks.append(
-            "The p-values count the components that are real, using uncorrelated ones. A later "
-            "orthogonal component may repeat the source of an earlier one."
-        )
-    return remarks

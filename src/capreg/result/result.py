@@ -237,11 +237,23 @@ class Result(Model):
 
     @one_blas_thread()
     def stability(self, n_draws: int = 200, seed: int | None = None) -> pd.DataFrame:
-        """Bootstrap intervals for the patterns, with the search repeated in every draw.
+        """Find how far the patterns can be trusted, by repeating the search in resampled subjects.
 
-        Returns a row for each `component` and `region`: `pattern`, its 95% interval `ci_low` to
-        `ci_high`, and the component's `reproducibility`, the median cosine between its patterns
-        in two halves of the sample.
+        Parameters
+        ----------
+        n_draws : int, default 200
+            The number of bootstrap draws.
+        seed : int, optional
+            The seed of the draws. The default is that of the fit.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `component` and `region`, with the `pattern` and its 95% interval from
+            `ci_low` to `ci_high`. `p_fwe` tests whether the region is part of the pattern. It is
+            corrected over the component's regions, and is never below the component's p-value.
+            `reproducibility` is the median cosine between the component's patterns in two halves
+            of the sample, and `chance` is the same when the covariates' signs are flipped.
 
         Examples
         --------
@@ -261,6 +273,12 @@ class Result(Model):
         low, high, cosines = study.space.pattern_intervals(
             resampled, study.covariances, study.clusters
         )
+        if study.space.has_edges:
+            p_fwe = stability.region_p_values(found.patterns, draws)
+        else:
+            p_fwe = stability.interval_p_values(self.components.patterns, low, high)
+        if self.options.n_permutations and not analysis.why_no_test:
+            p_fwe = np.maximum(p_fwe, analysis.p_values(*self._draws(None, None))[:, None])
         k, p = low.shape
         columns = {
             "component": component_index(k).repeat(p),
@@ -269,6 +287,8 @@ class Result(Model):
             "ci_low": low.ravel(),
             "ci_high": high.ravel(),
             "reproducibility": cosines.repeat(p),
+            "chance": stability.split_half_by_chance(*given, seed).repeat(p),
+            "p_fwe": p_fwe.ravel(),
         }
         return pd.DataFrame(columns)
 

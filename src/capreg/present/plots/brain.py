@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.files.geometry import Grayordinates, Volume
 from capreg.kinds import choice
 from capreg.present.atlas import Atlas
 from capreg.present.plots import cortex, glass, head, voxels
 from capreg.present.plots.canvas import centred
-from capreg.present.plots.loadings import Loadings
+from capreg.present.plots.loadings import Loadings, say_movement
 from capreg.present.plots.panels import Frame, Width
 from capreg.present.plots.parameters import documented
 from capreg.result.model import Model
@@ -46,6 +47,9 @@ def brain(
 ) -> Axes:
     """Map a component on the brain or on the scalp.
 
+    The map is signed so that most of the pattern is positive. Its title says which way the
+    component's variance moves, if an effect is clear.
+
     Parameters
     ----------
     {fit}
@@ -64,8 +68,12 @@ def brain(
     """
     found = Loadings.of(fit, component, weights, stability, significant)
     located = Atlas.of(atlas, fit)
-    view, values, grid = _view(located, view), found.shown, located.grid
     frame = Frame(ax, width, centred(found.values), found.label)
+    return say_movement(_draw(frame, located, _view(located, view), found.shown), fit, component)
+
+
+def _draw(frame: Frame, located: Atlas, view: str, values: Floats) -> Axes:
+    grid = located.grid
     if view == "scalp" and located.scalp:
         return head.draw(frame, located.scalp, values)
     if view == "glass" and located.coordinates is not None:
@@ -105,13 +113,12 @@ def image(
     -------
     Nifti1Image or Cifti2Image
         An image with a map for each component, which is zero outside the regions that are shown.
+        Its signs are those of `fit.patterns` or `fit.directions`.
     """
     if (grid := (located := Atlas.of(atlas, fit)).grid) is None:
         raise InputError("An image of the components needs an atlas image, such as a .nii.gz.")
-    maps = {
-        name: np.nan_to_num(Loadings.of(fit, name, weights, stability, significant).shown)
-        for name in fit.patterns
-    }
+    found = {x: Loadings.of(fit, x, weights, stability, significant) for x in fit.patterns}
+    maps = {name: np.nan_to_num(x.sign * x.shown) for name, x in found.items()}
     return grid.paint(located.spread(pd.DataFrame(maps)))
 
 

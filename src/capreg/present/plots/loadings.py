@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.inference.permutation import LEVEL
-from capreg.present.plots.canvas import component_name
+from capreg.present.changes import clear_effects, movements
+from capreg.present.plots.canvas import component_name, literal
 from capreg.result.model import Model
+from capreg.result.result import Result
 
 
 class Loadings(NamedTuple):
@@ -19,6 +22,7 @@ class Loadings(NamedTuple):
     values: Floats  # (p,)
     shown: Floats  # the same, with NaN for a region that is not to be drawn
     bounds: Floats | None  # (2, p) limits of the pattern's intervals
+    sign: float  # what the fit's values were multiplied by
 
     @classmethod
     def of(
@@ -31,20 +35,31 @@ class Loadings(NamedTuple):
     ) -> "Loadings":
         """From the arguments of a plot."""
         name = component_name(fit, component)
-        values = (fit.directions if weights else fit.patterns)[name].to_numpy()
+        # The sign is arbitrary, and a map that is mostly negative would read as a decrease.
+        pattern = fit.patterns[name].to_numpy()
+        sign = float(np.copysign(1, pattern @ np.abs(pattern)))
+        values = sign * (fit.directions if weights else fit.patterns)[name].to_numpy()
         label = f"{name} {'weight' if weights else 'pattern'}"
         if significant and weights:
             raise InputError("significant=True tests the pattern, so it cannot go with weights.")
         if weights or (stability is None and not significant):
-            return cls(label, values, values, None)
+            return cls(label, values, values, None, sign)
         rows = _rows(stability, name, fit.regions, ["p_fwe"] if significant else [])
-        bounds = rows[["ci_low", "ci_high"]].to_numpy().T
+        bounds = np.sort(sign * rows[["ci_low", "ci_high"]].to_numpy().T, axis=0)
         if not significant:
-            return cls(label, values, values, bounds)
+            return cls(label, values, values, bounds, sign)
         passes = (rows["p_fwe"] <= LEVEL).to_numpy()
         rule = f"p ≤ {LEVEL:g}".replace(" ", "\N{NO-BREAK SPACE}")
         label += f", corrected {rule}" if passes.any() else f": nothing has corrected {rule}"
-        return cls(label, values, np.where(passes, values, np.nan), bounds)
+        return cls(label, values, np.where(passes, values, np.nan), bounds, sign)
+
+
+def say_movement(ax: Axes, fit: Model, component: str | int) -> Axes:
+    """Give a map the clearest change in its component's variance as a title, if there is one."""
+    name = component_name(fit, component)
+    if isinstance(fit, Result) and not (clear := clear_effects(fit, name)).empty:
+        ax.set_title(literal(f"Variance {movements(clear, 1)}", 42), fontsize="small")
+    return ax
 
 
 def _rows(table: object, name: str, regions: pd.Index, more: list[str]) -> pd.DataFrame:

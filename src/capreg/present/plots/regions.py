@@ -11,8 +11,7 @@ from capreg.errors import InputError
 from capreg.kinds import whole
 from capreg.present.atlas import Atlas
 from capreg.present.plots.canvas import BLUE, INK, MANY, RED, canvas, clipped, legend, name_rows
-from capreg.present.plots.correlations import connectivity as connectivity
-from capreg.present.plots.loadings import Loadings
+from capreg.present.plots.loadings import Loadings, say_movement
 from capreg.present.plots.panels import Width, inches
 from capreg.present.plots.parameters import documented
 from capreg.result.model import Model
@@ -51,7 +50,7 @@ def patterns(
 
     {returns}
     """
-    xlabel, _, values, bounds = Loadings.of(fit, component, weights, stability, significant)
+    xlabel, _, values, bounds, _ = Loadings.of(fit, component, weights, stability, significant)
     leading = _leading(values, whole(1).check("top", top))
     leading = leading[np.argsort(-values[leading])]
     if len(leading) < (total := np.isfinite(values).sum()):
@@ -62,7 +61,7 @@ def patterns(
     names = Atlas.of(atlas, fit).named(leading)
     name_rows(ax, map(clipped, names), "small")
     ax.set_ylabel("Region" if names and names[0].isdecimal() else "")
-    return ax
+    return say_movement(ax, fit, component)
 
 
 @documented

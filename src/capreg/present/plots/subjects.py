@@ -27,12 +27,14 @@ from capreg.present.plots.canvas import (
     legend,
     literal,
 )
+from capreg.present.plots.parameters import documented
 from capreg.result.result import Result
 
 _MOST_PATHS = 100
 _SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor", "size": "small"}
 
 
+@documented
 def scores(
     fit: Result,
     covariate: str | None = None,
@@ -42,16 +44,24 @@ def scores(
     adjusted: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Scores against a covariate, with the fitted line. They are in sample, so flatter the fit.
+    """Draw the scores against a covariate, with the fitted line.
+
+    The scores are in sample, so they flatter the fit.
 
     Parameters
     ----------
+    fit : Fit
+        The result of `capreg.fit`.
     covariate : str, optional
         A column that the model uses. The default is the first that is tested.
+    {component}
     by : str, optional
         A factor of the model to split by. The default is one that interacts with the covariate.
-    adjusted : bool
-        Take the other terms' effects out of the scores.
+    adjusted : bool, default True
+        Whether to take the other terms' effects out of the scores.
+    {ax}
+
+    {returns}
     """
     name = component_name(fit, component)
     variable = _variable(fit, covariate or next(iter(fit.encoder.variables)))
@@ -80,6 +90,7 @@ def scores(
     return ax
 
 
+@documented
 def trajectories(
     fit: Result,
     covariate: str | None = None,
@@ -88,9 +99,21 @@ def trajectories(
     by: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each subject's scores joined across visits, under the fitted line. At most 100 are drawn.
+    """Draw the scores of up to 100 subjects, joined across visits, under the fitted line.
 
-    The default `covariate` is the first that changes within a subject, or else the visit's number.
+    Parameters
+    ----------
+    fit : Fit
+        The result of `capreg.fit`.
+    covariate : str, optional
+        A column that the model uses. The default is the first that changes within a subject, or
+        else the visit's number.
+    {component}
+    by : str, optional
+        A factor of the model to split by. The default is one that interacts with the covariate.
+    {ax}
+
+    {returns}
     """
     name, persons = component_name(fit, component), fit.study.persons
     if persons is None:
@@ -118,8 +141,19 @@ def trajectories(
     return ax
 
 
+@documented
 def residuals(fit: Result, component: str | int = "C1", *, ax: Axes | None = None) -> Axes:
-    """Residual against fitted scores. A subject far from the rest is named."""
+    """Draw the residual against the fitted scores, and name any subject far from the rest.
+
+    Parameters
+    ----------
+    fit : Fit
+        The result of `capreg.fit`.
+    {component}
+    {ax}
+
+    {returns}
+    """
     name = component_name(fit, component)
     errors = residual_scores(fit, name)
     fitted = fit.scores[name].to_numpy() - errors
@@ -130,8 +164,19 @@ def residuals(fit: Result, component: str | int = "C1", *, ax: Axes | None = Non
     return ax
 
 
+@documented
 def influence(fit: Result, component: str | int = "C1", *, ax: Axes | None = None) -> Axes:
-    """Each subject's share of a component's fit. One with a large share is named."""
+    """Draw each subject's share of a component's fit, and name any with a large share.
+
+    Parameters
+    ----------
+    fit : Fit
+        The result of `capreg.fit`.
+    {component}
+    {ax}
+
+    {returns}
+    """
     name = component_name(fit, component)
     shares = 100 * fit.influence[name].to_numpy()
     x = np.arange(1.0, len(shares) + 1)

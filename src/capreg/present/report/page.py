@@ -22,6 +22,14 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A question, and the paragraph that answers it."""
+
+    question: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Bullets:
     """A list of sentences."""
 
@@ -61,7 +69,7 @@ class Gallery:
     folded: str = ""
 
 
-Block = Text | Bullets | Table | Gallery
+Block = Text | Answer | Bullets | Table | Gallery
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,59 @@
+"""The tables that the summary and the report share, with every cell as text."""
+
+import pandas as pd
+
+from capreg.present.answers import Answers
+from capreg.present.changes import per_step, quotable, readable_effects
+from capreg.present.findings import Findings
+from capreg.present.text import decimal, p_cell, percent
+from capreg.result.result import Result
+
+
+def total_cells(result: Result) -> pd.DataFrame:
+    """The effects on total variance. The table is empty if there are none to give."""
+    if (total := Findings.of(result).total) is None:
+        return pd.DataFrame()
+    total = quotable(per_step(result, total))
+    columns = {"Term": total["label"], "Change": total["estimate"].map(percent)}
+    corrected = {"Corrected p": total["p_holm"].map(p_cell)}
+    return pd.DataFrame(columns | {"95% interval": _intervals(total)} | corrected)
+
+
+def overall_cells(result: Result) -> pd.DataFrame:
+    """The overall test of each term. It is empty for one term, whose test is that of the whole."""
+    if Findings.of(result).overall is None or len(table := Answers(result).by_term) < 2:
+        return pd.DataFrame()
+    columns = {
+        "Term": table.index,
+        "p": [p_cell(p, result.options.n_permutations) for p in table["p_value"]],
+        "Corrected p": table["p_holm"].map(p_cell),
+    }
+    accuracy = table[["correlation", "auc"]].dropna(axis="columns", how="all").map(decimal)
+    titles = {"correlation": "Held-out correlation", "auc": "AUC"}
+    return pd.DataFrame(columns).join(accuracy.rename(columns=titles))
+
+
+def effect_cells(result: Result, components: list[str]) -> pd.DataFrame:
+    """The percent change in the variance of some components."""
+    effects = quotable(readable_effects(result))
+    effects = effects[effects["component"].isin(components)]
+    columns = {"Component": effects["component"], "Term": effects["label"]}
+    if Findings.of(result).effects is not None:
+        columns |= {
+            "Held out": effects["estimate"].map(percent),
+            "95% interval": _intervals(effects),
+            "p": [p_cell(p, result.options.n_permutations) for p in effects["p_value"]],
+        }
+    return pd.DataFrame(columns | {"In sample": effects["in_sample"].map(percent)})
+
+
+def effects_caption(result: Result) -> str:
+    """What the cells of `effect_cells` are."""
+    if Findings.of(result).effects is None:
+        return "Change in variance. It is in sample, so it overstates the effect."
+    return "Change in variance. A replication should expect the held-out figure."
+
+
+def _intervals(effects: pd.DataFrame) -> list[str]:
+    limits = effects[["ci_low", "ci_high"]].to_numpy()
+    return ["n/a" if pd.isna(x).any() else " to ".join(map(percent, x)) for x in limits]
