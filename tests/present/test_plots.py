@@ -33,6 +33,10 @@ def atlas():
     return pd.DataFrame(places, columns=list("xyz")).assign(name=names, network=list("abc") * 8)
 
 
+def sign_of(fit, component):
+    return np.sign(fit.patterns[component] @ fit.patterns[component].abs())
+
+
 @pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"image", "trajectories"}))
 def test_no_label_is_clipped(fit, atlas, ax, name):
     atlas = atlas.drop(columns="network") if name == "connectivity" else atlas
@@ -78,14 +82,15 @@ def test_pattern_intervals_belong_to_their_regions(fit, ax):
     assert set(regions) == set(fit.patterns["C2"].abs().nlargest(5).index)
     expected = stability.query("component == 'C2'").set_index("region").loc[regions]
     drawn = np.array(ax.collections[0].get_segments())[:, :, 0]
-    np.testing.assert_allclose(drawn, expected[["ci_low", "ci_high"]])
+    limits = sign_of(fit, "C2") * expected[["ci_low", "ci_high"]]
+    np.testing.assert_allclose(drawn, np.sort(limits))
 
 
 def test_only_regions_that_pass_are_drawn(fit, atlas):
     stability = fit.stability(20).sample(frac=1, random_state=0)
     stability["p_fwe"] = np.where(stability["region"].isin([2, 5]), 0.05, 0.051)
     given = {"atlas": atlas, "stability": stability, "significant": True}
-    passing = sorted(fit.patterns.loc[[2, 5], "C1"])
+    passing = sorted(sign_of(fit, "C1") * fit.patterns.loc[[2, 5], "C1"])
     for draw in (plot.patterns, plot.networks):
         dots = draw(fit, ax=Figure().subplots(), **given).collections[-1]
         assert sorted(dots.get_offsets()[:, 0]) == passing

@@ -48,7 +48,7 @@ def test_in_a_browser_the_page_is_whole_offline_and_inert(fit, tmp_path):
         assert MARKUP in page.locator("td").all_inner_texts()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) >= 8
+    assert len(widths) >= 7
     assert min(widths) > 0
 
 

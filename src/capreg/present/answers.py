@@ -101,7 +101,7 @@ class Answers:
         p_values = findings.components["p_value"]
         if not findings.passed:
             none = f"No component was found ({self._p(p_values.iloc[0])})."
-            spread = " The effect is real, but no single network carries enough of it to stand out."
+            spread = " The effect is real, but no single direction stands out."
             return none + spread * findings.connectivity_changes
         details = "; ".join(f"{name}, {self._p(p_values[name])}" for name in findings.passed)
         answer = f"Found {count(len(findings.passed), 'component')} ({details})."
@@ -145,11 +145,13 @@ class Answers:
     def _extent(self) -> str:
         passed = self._findings.passed
         if not passed:
-            return "The change is spread over many directions, and not found in one network."
+            return "The change seems to be spread over many directions."
         found = count(len(passed), "component")
         known = [name for name, location in self.locations.items() if location.is_known]
         if self.locations and not known:
             return "Its location is uncertain, and it may be spread over many directions."
+        if len(known) < len(self.locations):
+            return f"The search found {found}, but only {joined(known)} can be located."
         return f"The search found {found}."
 
     @property

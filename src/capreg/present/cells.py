@@ -23,12 +23,14 @@ def overall_cells(result: Result) -> pd.DataFrame:
     """The overall test of each term. It is empty for one term, whose test is that of the whole."""
     if Findings.of(result).overall is None or len(table := Answers(result).by_term) < 2:
         return pd.DataFrame()
-    columns = {
-        "Term": table.index,
-        "p": [p_cell(p, result.options.n_permutations) for p in table["p_value"]],
-        "Corrected p": table["p_holm"].map(p_cell),
-    }
+    raw = [p_cell(p, result.options.n_permutations) for p in table["p_value"]]
+    corrected = [
+        f"≤\N{NO-BREAK SPACE}{p:.2g}" if cell.startswith("≤") else p_cell(p)
+        for cell, p in zip(raw, table["p_holm"], strict=True)
+    ]
+    columns = {"Term": table.index, "p": raw, "Corrected p": corrected}
     accuracy = table[["correlation", "auc"]].dropna(axis="columns", how="all").map(decimal)
+    accuracy = accuracy.reset_index(drop=True)
     titles = {"correlation": "Held-out correlation", "auc": "AUC"}
     return pd.DataFrame(columns).join(accuracy.rename(columns=titles))
 

@@ -27,7 +27,7 @@ def readable_effects(result: Result) -> pd.DataFrame:
 
 def per_step(result: Result, effects: pd.DataFrame) -> pd.DataFrame:
     """Any table of effects per unit, as effects over each term's step."""
-    table = effects.join(term_table(result), on="term")
+    table = effects.join(term_table(result.study.design), on="term")
     sizes = table.filter(["in_sample", "estimate", "ci_low", "ci_high"])
     return table.assign(**sizes.mul(table["step"], axis=0))
 
@@ -39,7 +39,7 @@ def quotable(effects: pd.DataFrame) -> pd.DataFrame:
 
 def shown_terms(result: Result) -> list[str]:
     """A main effect that an interaction qualifies holds only at zero, so its contrasts stand in."""
-    table = term_table(result)
+    table = term_table(result.study.design)
     return list(table.index[table["is_shown"]])
 
 

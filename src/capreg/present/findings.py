@@ -64,7 +64,7 @@ class Findings:
         total, effects, relative = None, None, None
         if not has_fixed_total(result):
             total = result.total_variance(contrasts)
-            is_shown = total["term"].map(term_table(result)["is_shown"])
+            is_shown = total["term"].map(term_table(result.study.design)["is_shown"])
             total["p_holm"] = holm(total["p_value"].where(is_shown))
         if not result.analysis.why_no_intervals:
             effects = result.effects(contrasts=contrasts)

@@ -55,8 +55,8 @@ class Location:
             if sizes.iloc[0] > len(places) / 2 and sizes.index[0] != NO_NETWORK:
                 share = "all" if len(sizes) == 1 else f"{sizes.iloc[0]} of them"
                 home = f", {share} in the {sizes.index[0]} {self.atlas.grouping}"
-        which = ", and is strongest in" if len(places) > _MOST_NAMED else ":"
-        return f"It is expressed in {count(len(places), self.noun)}{home}{which} {names}."
+        which = ", most strongly" if len(places) > _MOST_NAMED else ":"
+        return f"It clearly involves {count(len(places), self.noun)}{home}{which} {names}."
 
     @property
     def _passes(self) -> np.ndarray:

@@ -16,17 +16,17 @@ from capreg.result.result import Result
 _MOST_NAMED = 5
 
 
-def term_table(result: Result) -> pd.DataFrame:
+def term_table(design: Design) -> pd.DataFrame:
     """A row for each contrast of an interaction, and then for each tested column.
 
     `label` names an effect of one `step`, and `title` the term that it belongs to. A row is not
     shown if it repeats another, or is a main effect that holds only where its partner is zero.
     One column of a curve means nothing by itself.
     """
-    design, contrasts = result.study.design, result.contrasts
+    contrasts = design.contrasts
     rows = {name: _contrast(design, name) for name in contrasts}
-    repeated = {next(iter(used)) for used in contrasts.values() if len(used) == 1}
-    uses = {term: frozenset(columns_of([term])) for term in result.encoder.tested}
+    repeated = {design.terms[np.abs(x).argmax()] for x in contrasts.values() if _is_one_column(x)}
+    uses = {term: frozenset(columns_of([term])) for term in design.encoder.tested}
     crossed = [used for used in uses.values() if len(used) > 1]
     for name, term, column in zip(design.terms, design.owners, design.tested.T, strict=False):
         is_shown = name not in repeated and not any(uses[term] < used for used in crossed)
@@ -71,7 +71,7 @@ def reference_advice(result: Result) -> list[str]:
     """How to turn round the first tested comparison of groups, unless the formula has done so."""
     for part in (part for term in result.encoder.tested for part in term):
         name = _bare(part)
-        is_plain = part.text in (name, f"C({quoted(name)})")
+        is_plain = not part.is_code or part.text == f"C({quoted(name)})"
         if is_plain and (levels := result.encoder.variables[name].levels):
             other = repr(levels[1]) if isinstance(levels[1], str) else as_texts(levels)[1]
             return [
@@ -79,6 +79,10 @@ def reference_advice(result: Result) -> list[str]:
                 f"C({quoted(name)}, contr.treatment(base={other}))."
             ]
     return []
+
+
+def _is_one_column(weights: Floats) -> bool:
+    return np.count_nonzero(weights) == 1
 
 
 def _contrast(design: Design, name: str) -> tuple[str, float, str, bool, bool]:

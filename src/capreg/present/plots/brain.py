@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.files.geometry import Grayordinates, Volume
 from capreg.kinds import choice
 from capreg.present.atlas import Atlas
 from capreg.present.plots import cortex, glass, head, voxels
 from capreg.present.plots.canvas import centred
-from capreg.present.plots.loadings import Loadings, say_movement
+from capreg.present.plots.loadings import Loadings, movement
 from capreg.present.plots.panels import Frame, Width
 from capreg.present.plots.parameters import documented
 from capreg.result.model import Model
@@ -68,12 +67,8 @@ def brain(
     """
     found = Loadings.of(fit, component, weights, stability, significant)
     located = Atlas.of(atlas, fit)
-    frame = Frame(ax, width, centred(found.values), found.label)
-    return say_movement(_draw(frame, located, _view(located, view), found.shown), fit, component)
-
-
-def _draw(frame: Frame, located: Atlas, view: str, values: Floats) -> Axes:
-    grid = located.grid
+    view, values, grid = _view(located, view), found.shown, located.grid
+    frame = Frame(ax, width, centred(found.values), found.label, movement(fit, component))
     if view == "scalp" and located.scalp:
         return head.draw(frame, located.scalp, values)
     if view == "glass" and located.coordinates is not None:

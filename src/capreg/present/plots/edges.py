@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from capreg.inference.permutation import LEVEL
 from capreg.messages import count
 from capreg.present.plots.canvas import GREY, MANY, canvas, centred, clipped, colour_bar
+from capreg.present.terms import term_table
 from capreg.result.outcomes import PairResult, SubnetworkResult
 
 _MOST_LABELS = 20
@@ -23,7 +24,8 @@ def matrix(edges: PairResult, term: str | None = None, ax: Axes | None = None) -
     found = f"{count(len(rows), 'edge')}{where} with corrected p ≤ {LEVEL:g}"
     if edges.effects["p_fwe"].isna().all():
         found = "no correction was made"
-    ax = canvas(ax, height=4.4, title=term or edges.terms[0], ylabel="Region")
+    title = term_table(edges.study.design)["label"][term or edges.terms[0]]
+    ax = canvas(ax, height=4.4, title=title, ylabel="Region")
     ax.set_xlabel(f"Below the diagonal: every edge\nAbove: {found}")
 
     scale = centred(np.append(t[np.isfinite(t)], _LEAST_LIMIT))

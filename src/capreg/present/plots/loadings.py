@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from capreg.arrays import Floats
 from capreg.errors import InputError
@@ -54,12 +53,12 @@ class Loadings(NamedTuple):
         return cls(label, values, np.where(passes, values, np.nan), bounds, sign)
 
 
-def say_movement(ax: Axes, fit: Model, component: str | int) -> Axes:
-    """Give a map the clearest change in its component's variance as a title, if there is one."""
+def movement(fit: Model, component: str | int) -> str:
+    """A map's title: the clearest change in its component's variance, if there is one."""
     name = component_name(fit, component)
     if isinstance(fit, Result) and not (clear := clear_effects(fit, name)).empty:
-        ax.set_title(literal(f"Variance {movements(clear, 1)}", 42), fontsize="small")
-    return ax
+        return literal(f"Variance {movements(clear, 1)}", 36)
+    return ""
 
 
 def _rows(table: object, name: str, regions: pd.Index, more: list[str]) -> pd.DataFrame:

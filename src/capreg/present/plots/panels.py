@@ -21,6 +21,7 @@ _WIDTHS = Kind(
 _ONE_ROW = 6  # inches; a new figure of this width has its views side by side
 _TALLEST = 4.2  # inches, for the views together
 _BAR = 0.6  # inches, with its labels
+_TITLE = 0.35  # inches, for two lines
 
 
 class Frame(NamedTuple):
@@ -30,6 +31,7 @@ class Frame(NamedTuple):
     width: Width
     scale: ScalarMappable
     label: str
+    title: str = ""
 
     @property
     def limit(self) -> float:
@@ -42,11 +44,16 @@ class Frame(NamedTuple):
         layouts = [np.array_split(sizes, min(rows, len(sizes))) for rows in (1, 2)]
         width = inches(self.width)
         across, up = _extent(layouts[width < _ONE_ROW])
-        ax = canvas(self.ax, min(width * up / across, width * 0.9, _TALLEST) + _BAR, width)
+        head = _TITLE * bool(self.title)
+        ax = canvas(self.ax, min(width * up / across, width * 0.9, _TALLEST) + _BAR + head, width)
+        ax.set_title(self.title, fontsize="small")
         ax.set_axis_off()
         is_new = self.ax is None or getattr(ax.figure, "is_sized_by_plot", False)
         # New axes are yet to be laid out, and will then fill their figure.
-        room = np.array((ax.figure if is_new else ax).bbox.size) / ax.figure.dpi
+        room = np.array((ax.figure if is_new else ax).bbox.size) / ax.figure.dpi - (
+            0,
+            head * is_new,
+        )
         strip = min(_BAR / room[1], 0.4)
         free = room * np.array([1, 1 - strip])
         rows = max(layouts, key=lambda rows: min(free / _extent(rows)))

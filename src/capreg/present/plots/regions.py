@@ -11,7 +11,7 @@ from capreg.errors import InputError
 from capreg.kinds import whole
 from capreg.present.atlas import Atlas
 from capreg.present.plots.canvas import BLUE, INK, MANY, RED, canvas, clipped, legend, name_rows
-from capreg.present.plots.loadings import Loadings, say_movement
+from capreg.present.plots.loadings import Loadings, movement
 from capreg.present.plots.panels import Width, inches
 from capreg.present.plots.parameters import documented
 from capreg.result.model import Model
@@ -61,7 +61,8 @@ def patterns(
     names = Atlas.of(atlas, fit).named(leading)
     name_rows(ax, map(clipped, names), "small")
     ax.set_ylabel("Region" if names and names[0].isdecimal() else "")
-    return say_movement(ax, fit, component)
+    ax.set_title(movement(fit, component), fontsize="small")
+    return ax
 
 
 @documented

@@ -5,13 +5,12 @@ import pandas as pd
 from capreg.inference.permutation import LEVEL
 from capreg.present.answers import Answers
 from capreg.present.atlas import Atlas
-from capreg.present.changes import quotable, readable_effects, strongest
+from capreg.present.changes import per_step, quotable, readable_effects, strongest
 from capreg.present.connectivity import has_pairs, networks
 from capreg.present.findings import Findings
 from capreg.present.plots import correlations
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Gallery, Table, Text
-from capreg.present.terms import term_table
 from capreg.present.text import p_cell
 from capreg.result.result import Result
 
@@ -41,22 +40,41 @@ def whole_change(result: Result, atlas: Atlas) -> list[Block]:
     return [Gallery(pictures)] if pictures else []
 
 
-def network_pairs(result: Result, atlas: Atlas) -> list[Block]:
-    """The pairs of the atlas's networks whose mean correlation changes."""
-    if not has_pairs(atlas) or not (drawn := _drawn_terms(result)):
-        return []
-    table = quotable(networks(result, atlas=atlas).join(term_table(result), on="term"))
+def passing_pairs(result: Result, atlas: Atlas) -> pd.DataFrame | None:
+    """The pairs of networks whose mean correlation changes, the clearest first, if any were tested.
+
+    `where` and `change` are text.
+    """
+    if not has_pairs(atlas) or not _drawn_terms(result):
+        return None
+    table = quotable(per_step(result, networks(result, atlas=atlas)))
     found = table[table["p_fwe"] <= LEVEL].sort_values(["p_fwe", "p_value"])
+    pairs = zip(found["network_1"], found["network_2"], strict=True)
+    return found.assign(
+        where=[f"within {a}" if a == b else f"between {a} and {b}" for a, b in pairs],
+        change=[f"{x:+.2g}".replace("-", "−") for x in found["estimate"]],
+    )
+
+
+def clearest_pair(found: pd.DataFrame | None) -> list[str]:
+    """A sentence on the first of `passing_pairs`, if there is one."""
+    if found is None or found.empty:
+        return []
+    row = found.iloc[0]
+    return [f"The mean correlation {row['where']} changes by {row['change']} for {row['label']}."]
+
+
+def network_pairs(result: Result, atlas: Atlas, found: pd.DataFrame | None) -> list[Block]:
+    """The table and the figures of `passing_pairs`."""
+    if found is None:
+        return []
     if found.empty:
         return [Text(f"No change in mean correlation by {atlas.grouping} passes the test.")]
     top = found.head(_MOST_PAIRS)
     columns = {
-        "Where": [
-            f"within {a}" if a == b else f"{a} with {b}"
-            for a, b in zip(top["network_1"], top["network_2"], strict=True)
-        ],
+        "Where": top["where"],
         "Term": top["label"],
-        "Change": [f"{x:+.2g}".replace("-", "−") for x in top["estimate"] * top["step"]],
+        "Change": top["change"],
         "Corrected p": [p_cell(p, result.options.n_permutations) for p in top["p_fwe"]],
     }
     caption = f"Changes in mean correlation, by {atlas.grouping}, that pass the corrected test."
@@ -65,7 +83,7 @@ def network_pairs(result: Result, atlas: Atlas) -> list[Block]:
     legend = f"The change in mean correlation, by {atlas.grouping}. {_COLOURS}"
     pictures = [
         draw(f"networks_{number}", legend, correlations.network_pairs, result, term, atlas=atlas)
-        for number, term in enumerate(drawn, 1)
+        for number, term in enumerate(_drawn_terms(result), 1)
         if term in set(found["term"])
     ]
     return [Table(caption, pd.DataFrame(columns)), Gallery(pictures)]

@@ -1,5 +1,7 @@
 """The report's first screen, which a notebook shows too."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from capreg.present import cells, remarks
@@ -8,19 +10,24 @@ from capreg.present.findings import Findings
 from capreg.present.report.page import Answer, Block, Bullets, Table, Text, fragment
 from capreg.result.result import Result
 
+_MEANINGS = (
+    "Total variance is summed over all regions. A component is a weighted sum of the regions’ "
+    "signals, and its variance is the strength of the network that it picks out."
+)
 
-def finding(answers: Answers) -> list[Block]:
-    """The headline, what was tested, any cautions, and the three answers."""
+
+def finding(answers: Answers, more: Sequence[str] = ()) -> list[Block]:
+    """The headline, what was tested, any cautions, and the three answers, ending in `more`."""
     result, findings = answers.result, Findings.of(answers.result)
     blocks: list[Block] = [Text(answers.headline, "lead"), Text(answers.hypothesis)]
     blocks += [Text(remark, "caution") for remark in remarks.cautions(result)]
     if findings.overall is not None:
         blocks += map(Answer, QUESTIONS, (answers.total, answers.connectivity, answers.networks))
-        if findings.passed:
-            blocks.append(Bullets([answers.component(name) for name in findings.passed]))
+        if details := [*map(answers.component, findings.passed), *more]:
+            blocks.append(Bullets(details))
         if why := result.analysis.why_no_intervals:
             blocks.append(Text(why))
-    return blocks + [Text(note, "small") for note in remarks.notes(result)]
+    return [*blocks, Text(" ".join([_MEANINGS, *remarks.notes(result)]), "small")]
 
 
 def effects(result: Result, components: list[str]) -> list[Block]:

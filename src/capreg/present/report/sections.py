@@ -37,7 +37,7 @@ class Report:
     def sections(self) -> list[Section]:
         drawn = self.result.directions.columns[:_MOST_DRAWN]
         sections = [
-            Section("Finding", overview.finding(self.answers)),
+            Section("Finding", overview.finding(self.answers, edges.clearest_pair(self.pairs))),
             _total(self),
             _connectivity(self),
             _networks(self),
@@ -64,6 +64,10 @@ class Report:
             self.result, {str(x): Location(rows, self.atlas, noun) for x, rows in groups}
         )
 
+    @cached_property
+    def pairs(self) -> pd.DataFrame | None:
+        return edges.passing_pairs(self.result, self.atlas)
+
     def html(self) -> str:
         """The whole page."""
         return render(self.sections, f"CAP regression on {terms_tested(self.result, 'and')}")
@@ -85,16 +89,14 @@ def _connectivity(report: Report) -> Section:
 
 def _networks(report: Report) -> Section:
     result = report.result
-    meaning = "A component is a weighted sum of the regions’ signals, found by the search."
-    blocks: list[Block] = [Text(f"{report.answers.networks} {meaning}")]
-    blocks += edges.network_pairs(result, report.atlas)
+    blocks = edges.network_pairs(result, report.atlas, report.pairs)
     if result.n_components > _MOST_DRAWN:
         blocks.append(Text(f"The first {_MOST_DRAWN} components are drawn below.", "small"))
     if result.n_components > 1 and result.options.search != "robust":
         caption = "Near 1, the components’ signals are uncorrelated in every subject."
         picture = draw("dfd", caption, inference.dfd, result)
         blocks.append(Gallery([picture], "Deviation from diagonality"))
-    return Section(QUESTIONS[2], blocks)
+    return Section(QUESTIONS[2], [Text(report.answers.networks), *blocks])
 
 
 def _comparison(report: Report) -> Section:
@@ -108,7 +110,7 @@ def _comparison(report: Report) -> Section:
     names = {"found_fwe": "Family-wise", "found_fdr": "FDR", "least_p_fwe": "Least p"}
     table = comparison.overview.drop(columns="tested")
     table = table[table["term"].isin(shown_terms(report.result))]
-    labels = term_table(report.result)["label"]
+    labels = term_table(report.result.study.design)["label"]
     table["term"] = table["term"].map(labels)
     table = table.rename(columns=lambda name: names.get(name, name.capitalize()))
     blocks: list[Block] = [Bullets(comparison.sentences), Table(caption, table)]
