@@ -146,7 +146,7 @@ def test_the_demo_finds_the_planted_networks(tmp_path):
     for name, network in zip(patterns, ("default", "sensorimotor"), strict=True):
         planted = regions.index[regions["network"] == network]
         assert set(patterns[name].nlargest(len(planted)).index) == set(planted)
-    assert "concentrated in the default network" in (tmp_path / "report.html").read_text("utf-8")
+    assert "all in the default network" in (tmp_path / "report.html").read_text("utf-8")
     assert (tmp_path / "figures" / "C1_map.svg").exists()
 
 

@@ -1,5 +1,7 @@
 """The report's account of the change in correlation, by edge and by pair of networks."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from capreg.inference.permutation import LEVEL
@@ -21,7 +23,9 @@ _COLOURS = "Red correlations rise and blue ones fall."
 
 def whole_change(result: Result, atlas: Atlas) -> list[Block]:
     """A heat map and a connectome for the clearest terms."""
-    plots = {"connectivity": (correlations.connectivity, "The change in each correlation")}
+    plots: dict[str, tuple[Callable[..., object], str]] = {
+        "connectivity": (correlations.connectivity, "The change in each correlation")
+    }
     if atlas.coordinates is not None:
         plots["connectome"] = (correlations.connectome, "The correlations that change most")
     pictures = [
