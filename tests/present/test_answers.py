@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.stats import zscore
 
 import capreg
 from capreg.present.answers import Answers
@@ -78,8 +79,9 @@ def test_gain_alone_is_no_change_in_connectivity():
 
 def test_many_covariates_do_not_make_total_variance_change():
     study = capreg.simulate(100, 3, effects=[])
-    table = pd.DataFrame(np.random.default_rng(2).normal(size=(100, 30))).add_prefix("x")
+    table = pd.DataFrame(np.random.default_rng(2).normal(size=(100, 20))).add_prefix("x")
     cohort = capreg.Cohort.from_series(study.series)
+    table["x0"] += 0.2 * zscore(np.log(np.einsum("ijj->i", cohort.covariances)))
     findings = Findings.of(capreg.fit(cohort, table, n_components=1, n_permutations=19))
     assert findings.total["p_value"].min() < 0.05
     assert not findings.total_changes

@@ -71,9 +71,11 @@ class Answers:
         p = f"corrected {p_phrase(total['p_holm'].min())}"
         if (moving := self._moving_total).empty:
             return f"No change was found ({p})."
-        curves = [f"changes with {x}" for x in moving.loc[moving["is_curve"], "title"].unique()]
+        curves = [
+            f"changes with {named([x])}" for x in moving.loc[moving["is_curve"], "title"].unique()
+        ]
         clauses = filter(None, [movements(quotable(moving)), *curves])
-        return f"Yes ({p}). It {'; '.join(clauses)}."
+        return f"Yes ({p}). It {', and '.join(clauses)}."
 
     @property
     def connectivity(self) -> str:
@@ -122,7 +124,7 @@ class Answers:
             return f"The variance of {name} {movements(clear)}."
         effects = readable_effects(self.result)
         if len(curves := effects.loc[effects["is_curve"], "title"].unique()):
-            return f"{name} has no single slope, because the model has {joined(list(curves))}."
+            return f"{name} has no single slope, because the model has {named(list(curves))}."
         if self._findings.effects is None:
             return f"The size of the effects on {name} could not be estimated."
         return f"In held-out subjects, no single term has a clear effect on {name}."

@@ -48,18 +48,19 @@ def on_intervals(result: Result, components: list[str]) -> list[str]:
 
 
 def _against_total(result: Result) -> list[str]:
-    """For each component, the effect that is most changed by taking total variance out."""
+    """For each component, an effect that appears, vanishes or turns once the total is taken out."""
     findings = Findings.of(result)
     if findings.relative is None:
         return []
     raw, shares = quotable(readable_effects(result)), quotable(per_step(result, findings.relative))
     own, share = raw["estimate"], shares["estimate"]
     gaps = (own - share).abs() / np.maximum(own.abs(), share.abs())
-    matters = raw["component"].isin(findings.passed) & (excludes_zero(raw) | excludes_zero(shares))
+    differs = np.sign(own) * excludes_zero(raw) != np.sign(share) * excludes_zero(shares)
+    matters = raw["component"].isin(findings.passed) & differs
     return [
         f"For {raw['label'][row]}, {raw['component'][row]}’s variance changes by "
-        f"{percent(own[row])}, but its share of total variance by {percent(share[row])}. The "
-        "difference is a change in the total, which every direction inherits."
+        f"{percent(own[row])}, but its share of total variance by {percent(share[row])}. "
+        "A component is a change relative to the whole, so the share is the fairer measure."
         for row in gaps[matters & (gaps > 0.5)].groupby(raw["component"]).idxmax()
     ]
 

@@ -41,7 +41,8 @@ def title(design: Design, term: Term) -> str:
     names = []
     for part in term:
         if _is_spline(part):
-            names.append(f"a curve in {joined(part.columns)}")
+            name = joined(part.columns)
+            names.append(f"{name} (curve)" if len(term) > 1 else f"a curve in {name}")
         else:
             names.append(_bare(part) if _levels(design, part) else part.text)
     return " × ".join(names)
