@@ -16,13 +16,14 @@ from capreg.output import write_file
 from capreg.present.sharing import shareable
 from capreg.present.summary import summarise
 from capreg.present.text import Summary
-from capreg.result.result import Result
+from capreg.result.questions import Questions
 from capreg.result.saving import SavedModel, read_model
 from capreg.solver.degenerate import REMEDIES
 from capreg.study.preparing import prepare
+from capreg.study.rows import snapshot
 
 
-class Fit(Result):
+class Fit(Questions):
     """The result of `capreg.fit`: tables, inference, and their presentation."""
 
     def summary(self) -> str:
@@ -167,7 +168,8 @@ def fit(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) 
     {'C1': 0.02}
     """
     checked = Options.of(Stage.FIT, {"formula": formula, **options})
-    result = Fit.of(Analysis(prepare(cohort, table, checked), checked))
+    table = snapshot(table)
+    result = Fit.of(Analysis(prepare(cohort, table, checked), checked), cohort, table)
     if not result.components.converged.all():
         names = ", ".join(result.converged.index[~result.converged])
         message = f"The search did not converge for {names}. {REMEDIES}."

@@ -1,7 +1,7 @@
 """The kinds of value that options take: how each is checked, described and typed."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
@@ -59,6 +59,15 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str)
 
 
+def _is_sizes(value: Any) -> bool:
+    sizes = value if isinstance(value, list | tuple) else [value]
+    return bool(sizes) and all(_is_whole(x) and x > 0 for x in sizes)
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(x, Mapping) for x in value.values())
+
+
 def _is_any(value: Any) -> bool:
     """For values that can only be checked against the data."""
     return True
@@ -66,6 +75,32 @@ def _is_any(value: Any) -> bool:
 
 def _paths(texts: list[str]) -> list[Path]:
     return [Path(text) for text in texts]
+
+
+def _cells(texts: list[str]) -> list[str]:
+    return ",".join(texts).split(",")
+
+
+def _sizes(texts: list[str]) -> list[Any]:
+    return [_number_or_word(text.strip()) for text in _cells(texts)]
+
+
+def _changes(texts: list[str]) -> dict[str, dict[str, list[str]]]:
+    """Contrasts from texts such as age=10,20."""
+    changes = {}
+    for name, _, listed in (text.partition("=") for text in texts):
+        if len(values := [x.strip() for x in listed.split(",")]) != 2:
+            raise InputError("Write a contrast as a column and two values, such as age=10,20.")
+        changes[f"{name.strip()} {values[1]} vs {values[0]}"] = {name.strip(): values}
+    return changes
+
+
+def _settings(texts: list[str]) -> dict[str, dict[str, str]]:
+    """Variations from texts such as rank=20. Each value is still as it was typed."""
+    parts = {text: text.partition("=") for text in texts}
+    if not all(sign for _, sign, _ in parts.values()):
+        raise InputError("Write a variation as an option and its value, such as rank=20.")
+    return {text: {x[0].strip(" -").replace("-", "_"): x[2].strip()} for text, x in parts.items()}
 
 
 def _number_or_word(text: str) -> int | float | str:
@@ -84,12 +119,16 @@ IMAGE = Kind("a path or a nibabel image", _is_any, "FILE", Path)
 ATLAS = Kind("a path, table or image, or a list of them", _is_any, "FILE", _paths)
 FORMULA = Kind("text or a list of columns", lambda x: isinstance(x, str | list | tuple), "TERMS")
 LABELS = Kind("a column or a label for each row", _is_any, "COLUMN")
-CELLS = Kind("a value or a list", _is_any, "CELL,...", lambda texts: ",".join(texts).split(","))
+CELLS = Kind("a value or a list", _is_any, "CELL,...", _cells)
 LENGTHS = Kind("a number, one for each subject, or a column", _is_any, "N|COLUMN", _number_or_word)
 SHRINKAGE = Kind(
     "'cv' or a fraction from 0 to below 1", _is_shrinkage, "FRACTION|cv", _number_or_word
 )
-REPEATED = (ATLAS, CELLS)  # these may be typed several times
+CONDITION = Kind("a condition as text", _is_text, "CONDITION")
+SIZES = Kind("a whole number or a list of them", _is_sizes, "N,...", _sizes)
+CONTRASTS = Kind("a dict of contrasts", _is_nested, "COLUMN=FROM,TO", _changes)
+VARIATIONS = Kind("a dict of options for each label", _is_nested, "OPTION=VALUE", _settings)
+REPEATED = (ATLAS, CELLS, SIZES, CONTRASTS, VARIATIONS)  # these may be typed several times
 SEED = Kind("a whole number of at least 0", lambda x: _is_whole(x) and x >= 0, "N", _number_or_word)
 CORES = Kind(
     "a number of cores, or -1 for all", lambda x: _is_whole(x) and x != 0, "N", _number_or_word

@@ -95,6 +95,9 @@ class Options:
     na_values: Any = _option(Stage.VALUES, None, kinds.CELLS,
         "Further cells that mean a missing covariate, such as -999 or unknown. age:-1 "
         "applies to one column, and age:keep accepts a column's doubtful values as they are.")
+    where: str | None = _option(Stage.SAMPLE, None, kinds.CONDITION,
+        "Use only the subjects who meet a condition on the table's columns, such as "
+        "\"dx == 'ASD' and fd < 0.2\".")
     cluster: Any = _option(Stage.SAMPLE, None, kinds.LABELS,
         "The column that names groups of dependent scans, or none if the subjects are independent. "
         "The default uses a column of families, and one of sites if a tested term is constant "

@@ -18,6 +18,7 @@ from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.inference.sandwich import Sandwich, average
 from capreg.options import Options, Stage, takes
+from capreg.result.contrasts import Contrasts, contrast_matrix
 from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
 from capreg.solver.gamma import floored
@@ -151,7 +152,9 @@ class Model:
         return {x.name: getattr(self, x.name) for x in fields(Model)} | {"components": bare}
 
     @takes(Stage.REPLICATE)
-    def replicate(self, cohort: Cohort, table: Any, **options: Any) -> pd.DataFrame:
+    def replicate(
+        self, cohort: Cohort, table: Any, *, contrasts: Contrasts | None = None, **options: Any
+    ) -> pd.DataFrame:
         """Effects at the fitted directions in an independent cohort, with sandwich errors.
 
         The tested terms are encoded as in training, and the adjusted ones are fitted afresh, so
@@ -176,7 +179,8 @@ class Model:
             missing="drop-subjects",
         )
         study = prepare(cohort, table, checked, encoder=self.encoder, through=self._project)
-        variances, terms = np.einsum("ijj->ji", study.covariances), study.design.terms
+        variances = np.einsum("ijj->ji", study.covariances)
+        names, matrix = contrast_matrix(contrasts, study.design.encoder)
         if n_seen := count_seen(self.marks, np.log(variances[0])):
             raise InputError(
                 f"The model was fitted on about {n_seen:,} of these {len(variances[0]):,} scans. "
@@ -184,7 +188,7 @@ class Model:
                 "them out. For the training subjects, use the fit's held-out effects."
             )
         sandwich = Sandwich(variances, regressors_of(study), units_of(study))
-        effects = effects_table(average([sandwich], np.eye(len(terms))), terms)
+        effects = effects_table(average([sandwich], matrix), names)
         return effects.assign(n_scans=len(study.covariances))
 
     def _project(self, cohort: Cohort) -> Cohort:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from capreg.analysis.analysis import Analysis
+from capreg.analysis.crossing import held_out_scores
 from capreg.analysis.marks import marks_of
 from capreg.analysis.norms import Norms, calibrate
 from capreg.analysis.posing import describe_space
@@ -19,14 +20,9 @@ from capreg.inference.sandwich import Estimates, average
 from capreg.kinds import choice, whole
 from capreg.options import DEFAULTS, MIN_PERMUTATIONS, OPTIONS, Options
 from capreg.parallel import one_blas_thread
+from capreg.result.contrasts import Contrasts, contrast_matrix
 from capreg.result.model import Model
-from capreg.result.tables import (
-    Contrasts,
-    by_component,
-    component_index,
-    contrast_matrix,
-    effects_table,
-)
+from capreg.result.tables import by_component, component_index, effects_table
 from capreg.study.study import Study
 
 _DRAWS = whole(20)
@@ -37,9 +33,10 @@ class Result(Model):
     """Where `n_permutations` or `seed` is left out, it is the one that the fit was given."""
 
     analysis: Analysis
+    inputs: tuple[Any, ...] = ()  # the cohort and the table, for refits with other options
 
     @classmethod
-    def of(cls, analysis: Analysis) -> Self:
+    def of(cls, analysis: Analysis, *inputs: Any) -> Self:
         study, found = analysis.study, analysis.components
         directions, patterns = study.space.expand(found.directions, found.patterns)
         return cls(
@@ -51,6 +48,7 @@ class Result(Model):
             standardize=study.standardize,
             within=study.within,
             analysis=analysis,
+            inputs=inputs,
         )
 
     @property
@@ -75,6 +73,19 @@ class Result(Model):
     def scores(self) -> pd.DataFrame:
         """Subjects × components: log γ'S_iγ."""
         return by_component(np.log(self.components.variances), self.study.subjects)
+
+    @property
+    def held_out_scores(self) -> pd.DataFrame:
+        """Each subject's scores along directions that were found without that subject's cluster.
+
+        The table has the rows, the columns and the scale of `scores`. Use it for plots and for
+        descriptions. Its ten folds depend on each other, so use `regress` for a test.
+        """
+        return by_component(self._held_out_scores, self.study.subjects)
+
+    @cached_property
+    def _held_out_scores(self) -> Floats:
+        return held_out_scores(self.analysis)
 
     @cached_property
     def norms(self) -> Norms | None:
@@ -167,7 +178,8 @@ class Result(Model):
         seed : int, optional
             Of the split into folds.
         contrasts : dict, optional
-            Linear contrasts to estimate in place of the terms, each a dict of terms to weights.
+            Contrasts to estimate in place of the terms, by name. Each is a dict of terms to
+            weights, or a change between two values such as ``{"age": (10, 20), "sex": "M"}``.
             `fit.contrasts` holds the usual ones for an interaction.
         relative : bool
             Estimate effects on each component's share of the subject's total variance.
@@ -188,7 +200,7 @@ class Result(Model):
              term  estimate
         0  decade       0.2
         """
-        analysis, (names, matrix) = self.analysis, self._contrasts(contrasts)
+        analysis, (names, matrix) = self.analysis, contrast_matrix(contrasts, self.encoder)
         estimates = analysis.effects(matrix, self._seed(seed), relative)
         floor = analysis.p_values(*self._draws(None, None))[:, None]
         return effects_table(
@@ -207,7 +219,7 @@ class Result(Model):
     @one_blas_thread()
     def total_variance(self, contrasts: Contrasts | None = None) -> pd.DataFrame:
         """Effects on log trace(S_i), which every direction inherits. No search is involved."""
-        names, matrix = self._contrasts(contrasts)
+        names, matrix = contrast_matrix(contrasts, self.encoder)
         analysis = self.analysis
         sandwich = analysis.regression(self.study.totals[None])
         estimates = average([sandwich], matrix)
@@ -342,12 +354,6 @@ class Result(Model):
         ratios = classical.likelihood_ratios(components, regressors, n_samples)
         table = effects_table(classical.likelihood_ratio(estimates, ratios), terms)
         return table.assign(statistic=ratios.ravel())
-
-    def _contrasts(self, contrasts: Contrasts | None) -> tuple[list[str], Floats]:
-        terms = self.encoder.terms
-        if contrasts is None:
-            return list(terms), np.eye(len(terms))
-        return list(contrasts), contrast_matrix(contrasts, terms)
 
     def _draws(self, n_permutations: int | None, seed: int | None) -> tuple[int, int]:
         if n_permutations is None:

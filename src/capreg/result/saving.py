@@ -22,7 +22,7 @@ from capreg.messages import count
 from capreg.options import Options, Stage
 from capreg.output import write_file
 from capreg.result.model import Model
-from capreg.result.result import Result
+from capreg.result.questions import Questions
 from capreg.solver.components import Components
 
 FORMAT, VERSION = "capreg model", 2
@@ -102,7 +102,7 @@ class SavedModel(Model):
         return f"<SavedModel: {', '.join(sizes)}>"
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and name in (*dir(Result), *_OF_A_FIT):
+        if not name.startswith("_") and name in (*dir(Questions), *_OF_A_FIT):
             raise NeedsSubjectsError(
                 f"This needs the training data ({name}), which a saved model does not hold. Fit "
                 "again, or use transform, deviations or replicate on new subjects."

@@ -1,17 +1,13 @@
 """Label arrays of results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats
-from capreg.errors import InputError
 from capreg.inference.sandwich import Estimates
-from capreg.messages import listing
-
-Contrasts = Mapping[str, Mapping[str, float]]
 
 
 def component_index(count: int) -> pd.Index:
@@ -41,19 +37,3 @@ def effects_table(
         columns |= {name: 100 * np.expm1(columns[source]) for name, source in percents.items()}
     labels = {"component": np.repeat(names, len(terms)), "term": np.tile(terms, len(names))}
     return pd.DataFrame(labels | columns)
-
-
-def contrast_matrix(contrasts: Contrasts, terms: Sequence[str]) -> Floats:
-    """(c, q) weights, from a mapping of terms to weights for each contrast."""
-    for name, weights in contrasts.items():
-        if not isinstance(weights, Mapping):
-            raise InputError(
-                f"The contrast {name!r} must map terms to weights: {{{terms[0]!r}: 1}}."
-            )
-        if unknown := [term for term in weights if term not in terms]:
-            raise InputError(
-                f"The contrast {name!r} uses {listing(unknown)}, but the tested terms are "
-                f"{listing(terms)}."
-            )
-    rows = [[weights.get(term, 0) for term in terms] for weights in contrasts.values()]
-    return np.array(rows, float).reshape(-1, len(terms))

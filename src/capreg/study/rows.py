@@ -9,6 +9,7 @@ import pandas as pd
 from capreg.arrays import Bools, Floats, Ints
 from capreg.cohort.cohort import Cohort
 from capreg.cohort.screening import Exclusion
+from capreg.design.condition import rows_where
 from capreg.design.encoder import Encoder
 from capreg.design.formula import Factor, Term, columns_of, parse
 from capreg.design.suspects import find_codes, find_negative_codes, find_wild
@@ -19,6 +20,7 @@ from capreg.options import Options, Stage
 from capreg.study.join import Pairing, join
 
 _CLUSTER = "(cluster)"
+_NOT_CHOSEN = "did not meet the condition"  # whose text may hold ids, and so is not quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +36,12 @@ class Rows:
     clusters: Ints | None = None
     lengths: Floats | None = None
     notes: tuple[str, ...] = ()
+    joined: pd.DataFrame | None = None  # the table before any observation was left out
 
     @property
     def names(self) -> Names:
         """What messages call each observation."""
-        return _names(self.index)
+        return names_of(self.index)
 
     def take(self, kept: Bools) -> "Rows":
         return replace(
@@ -82,7 +85,8 @@ class Rows:
         return persons, clusters
 
 
-def _names(index: pd.Index) -> Names:
+def names_of(index: pd.Index) -> Names:
+    """What messages call the observations of an index."""
     return [f"{subject} {visit}" for subject, visit in index] if index.nlevels > 1 else index
 
 
@@ -102,6 +106,7 @@ def gather_rows(
     """Join, clean the columns in use, and leave out the observations that lack a value.
 
     With a trained `encoder`, its terms stand in for any formula that the options leave unset.
+    A `table` that is a `Pairing` has been joined already.
     """
     cluster = (
         None if isinstance(options.cluster, str) and options.cluster == "none" else options.cluster
@@ -109,29 +114,23 @@ def gather_rows(
     is_bare = encoder is None and all(x is None for x in options.only(Stage.REPLICATE).values())
     if is_bare and (plain := _plain_rows(cohort, table)):
         return plain, []
-    is_array = (
-        isinstance(table, np.ndarray | list) and not getattr(table, "dtype", np.dtype(float)).names
-    )
-    table = load_table(table)
-    if cluster is not None and not isinstance(cluster, str):
-        if np.shape(cluster) != (len(table),):
-            raise InputError("cluster must name a column, or give a label for each table row.")
-        table, cluster = table.assign(**{_CLUSTER: np.asarray(cluster)}), _CLUSTER
-    if is_array and not options.id_column:
-        pairing = _pair_array(cohort, table)
-    else:
-        pairing = join(cohort, table, options.id_column, options.visit_column, problems)
+    whole = table if isinstance(table, Pairing) else pair(cohort, table, options, problems)
+    pairing, unchosen = choose(whole, options)
     table = pairing.table
+    if cluster is not None and not isinstance(cluster, str):
+        cluster = _CLUSTER
 
     tested, adjusted = (encoder.tested, encoder.adjusted) if encoder else ((), ())
     if options.adjust is not None:
         adjusted = parse(options.adjust, table.columns)
     if options.formula is not None:
         tested = parse(options.formula, table.columns)
+        if options.adjust is None:  # a term that the model adjusted for may now be tested
+            adjusted = tuple(term for term in adjusted if set(term) not in map(set, tested))
     elif encoder is None:
         others = [cluster, options.visit_column, cohort.length_column, *columns_of(adjusted)]
         tested = _every_column(pairing, others)
-    cleaner = Cleaner(table, _names(table.index), options.na_values, problems)
+    cleaner = Cleaner(table, names_of(table.index), options.na_values, problems)
     data = _clean(cleaner, tested, adjusted, encoder)
     absent = {name: pd.isna(column) for name, column in data.items()}
     clusters: Ints | None = None
@@ -152,8 +151,53 @@ def gather_rows(
         clusters=clusters,
         lengths=lengths,
         notes=pairing.notes,
+        joined=whole.table,
     )
-    return _complete(rows, absent)
+    rows, incomplete = _complete(rows, absent)
+    return rows, incomplete + unchosen
+
+
+def snapshot(table: Any) -> Any:
+    """The table as it is now, safe from later changes to it or to its file."""
+    if _is_array(table):
+        return table.copy()
+    return load_table(table).copy()
+
+
+def pair(cohort: Cohort, table: Any, options: Options, problems: Problems = None) -> Pairing:
+    """Each observation beside its row of any kind of table."""
+    frame, cluster = load_table(table), options.cluster
+    if cluster is not None and not isinstance(cluster, str):
+        if np.shape(cluster) != (len(frame),):
+            raise InputError("cluster must name a column, or give a label for each table row.")
+        frame = frame.assign(**{_CLUSTER: np.asarray(cluster)})
+    if _is_array(table) and not options.id_column:
+        return _pair_array(cohort, frame)
+    return join(cohort, frame, options.id_column, options.visit_column, problems)
+
+
+def choose(pairing: Pairing, options: Options) -> tuple[Pairing, list[Exclusion]]:
+    """The observations that meet the `where` condition, and the others."""
+    if options.where is None:
+        return pairing, []
+    names = names_of(pairing.table.index)
+    chosen = rows_where(pairing.table, options.where, names, options.na_values)
+    if not chosen.any():
+        raise InputError(f"No subject meets the condition {options.where[:80]!r}.")
+    kept = replace(pairing, observations=pairing.observations[chosen], table=pairing.table[chosen])
+    return kept, [Exclusion("subject", names[i], _NOT_CHOSEN) for i in np.flatnonzero(~chosen)]
+
+
+def factor_of(table: pd.DataFrame, name: str, na_values: Any) -> pd.Categorical:
+    """A column that groups some rows, with only the levels that they have."""
+    column = Cleaner(table, names_of(table.index), na_values, []).column(name, as_factor=True)
+    return pd.Categorical(column).remove_unused_categories()
+
+
+def _is_array(table: Any) -> bool:
+    return (
+        isinstance(table, np.ndarray | list) and not getattr(table, "dtype", np.dtype(float)).names
+    )
 
 
 def _plain_rows(cohort: Cohort, table: Any) -> Rows | None:

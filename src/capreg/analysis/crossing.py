@@ -1,0 +1,79 @@
+"""Score each part of a sample along directions that were found on the other parts.
+
+Choosing among a refit's components by their likeness to the reported one lets the held-out subjects
+back in, since they helped to choose that one. So a refit offers only as many components as are
+reported or real, and a component that runs against the reported effect is turned round.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from capreg.analysis.analysis import Analysis
+from capreg.arrays import Floats
+from capreg.errors import InputError
+from capreg.inference import refits
+from capreg.inference.permutation import LEVEL
+from capreg.inference.units import stream
+from capreg.parallel import one_blas_thread
+from capreg.solver.gamma import floored
+from capreg.solver.regressors import Batch
+
+_N_FOLDS = 10
+_FEW_PERMUTATIONS = 99
+
+
+class Crossed(NamedTuple):
+    """The components of b refits, in the order of the k reported ones."""
+
+    directions: Floats  # (b, k, p)
+    signs: Floats  # (b, k): -1 where the refit's own subjects show the opposite effect
+    similarity: Floats  # (b, k): the correlation of its signal with the reported component's
+
+
+def cross(analysis: Analysis, training: Floats, label: str) -> Crossed:
+    """Search again under each row of (b, n) factors on the weights."""
+    problem, reported = analysis.problem, analysis.components.directions
+    count = len(reported) + _is_another_real(analysis)
+    found = refits.search(problem, training * problem.trust, count, analysis.workers, label)
+    pooled = problem.pooling[1]
+    directions = refits.match(found, reported, pooled)
+    images = directions @ pooled
+    sizes = np.vecdot(images, directions) * np.vecdot(reported @ pooled, reported)
+
+    whole = problem.regressors.batch
+    trends = _trends(whole.reweighted(training), problem.raw.variances(directions))
+    target = _trends(whole, problem.raw.variances(reported)[None])
+    agreement = np.vecdot(trends, target * whole.weights * training[:, None])
+    signs = np.where(agreement < 0, -1.0, 1.0)
+    return Crossed(directions, signs, np.vecdot(images, reported) / np.sqrt(sizes))
+
+
+@one_blas_thread()
+def held_out_scores(analysis: Analysis) -> Floats:
+    """(k, n) log variances, with every fold's directions scaled to the reported mean score."""
+    if analysis.why_no_intervals:
+        reason = analysis.why_no_intervals.partition(": ")[2]
+        raise InputError(f"There are no held-out scores: {reason}")
+    folds = analysis.units.folds(stream(analysis.options.seed, _N_FOLDS), _N_FOLDS)
+    training = (folds != np.arange(_N_FOLDS)[:, None]).astype(float)
+    crossed = cross(analysis, training, "Held-out scores")
+    scores = np.log(floored(analysis.observed.variances(crossed.directions)))
+    # What the adjusted terms explain, such as the scale of a site, is not turned round.
+    scores += (crossed.signs[..., None] - 1) * analysis.problem.regressors.batch.residuals(scores)
+    scores += (np.log(analysis.components.variances) - scores).mean(axis=-1, keepdims=True)
+    return np.take_along_axis(scores, folds[None, None], axis=0)[0]
+
+
+def _is_another_real(analysis: Analysis) -> bool:
+    """Whether the component after the reported ones passes the test."""
+    index, options = len(analysis.components.directions), analysis.options
+    if index == analysis.problem.span.rank or analysis.why_no_test:
+        return False
+    draws = options.n_permutations or _FEW_PERMUTATIONS, options.seed
+    return all(analysis.test(i, *draws).p_value <= LEVEL for i in range(index + 1))
+
+
+def _trends(batch: Batch, variances: Floats) -> Floats:
+    """What each design's tested columns predict of (b, k, n) log variances."""
+    return (np.log(floored(variances)) * batch.weights) @ batch.tested.mT @ batch.tested

@@ -1,0 +1,60 @@
+"""Leave out each level of a factor, and estimate the effects in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from capreg.analysis.analysis import Analysis
+from capreg.analysis.crossing import cross
+from capreg.arrays import Bools, Floats
+from capreg.errors import InputError
+from capreg.inference import heldout, permutation
+from capreg.inference.pooling import Heterogeneity, pool
+from capreg.inference.sandwich import Estimates, average
+from capreg.parallel import one_blas_thread
+
+
+class LeftOut(NamedTuple):
+    """The effects of c contrasts on k components, in b levels."""
+
+    levels: list[Estimates]  # each (k, c)
+    similarity: Floats  # (b, k)
+    pooled: Estimates
+    heterogeneity: Heterogeneity
+
+
+@one_blas_thread()
+def leave_out(analysis: Analysis, members: Bools, contrasts: Floats) -> LeftOut:
+    """For (b, n) masks of the levels and (c, q) contrasts. A level takes its clusters with it."""
+    problem, units = analysis.problem, analysis.units
+    training = units.sum(members.astype(float)) == 0
+    if (fewest := training.sum(axis=1).min()) < heldout.MIN_UNITS:
+        raise InputError(
+            f"Leaving out a level leaves only {fewest} subjects or clusters to search in, and "
+            f"{heldout.MIN_UNITS} are needed. A cluster leaves with each level that it is in."
+        )
+    factors = training.astype(float)
+    factors = factors if units.clusters is None else units.clusters.spread(factors)
+    crossed = cross(analysis, factors, "Leaving out levels")
+    variances = problem.raw.variances(crossed.directions)
+    levels = [
+        _in_level(analysis, *given, contrasts)
+        for given in zip(members, variances, crossed.signs, strict=True)
+    ]
+    pooled, heterogeneity = pool(*np.swapaxes(levels, 0, 1)[:2])
+    own = problem.raw.variances(analysis.components.directions)
+    in_sample = average([analysis.regression(own)], contrasts)
+    return LeftOut(levels, crossed.similarity, heldout.widen(pooled, in_sample), heterogeneity)
+
+
+def _in_level(
+    analysis: Analysis, members: Bools, variances: Floats, signs: Floats, contrasts: Floats
+) -> Estimates:
+    kept = np.flatnonzero(members)
+    units, regressors = analysis.units.select(kept), analysis.problem.regressors.select(kept)
+    n_columns = np.linalg.matrix_rank(np.hstack([regressors.tested, regressors.adjusted]))
+    if units.count < permutation.MIN_UNITS or len(kept) < n_columns + 3:
+        return Estimates(*np.full((5, len(signs), len(contrasts)), np.nan))
+    sandwich = analysis._sandwich(variances[:, kept], regressors, units)
+    estimates, errors, df = sandwich.contrasts(contrasts)
+    return Estimates.wald(estimates * signs[:, None], errors, df)
