@@ -48,6 +48,20 @@ def cni():
     return _usable(files, "cni/phenotypes.csv", names, standardize="correlation")
 
 
+@cache
+def eeg_alpha():
+    """The 8 to 13 Hz covariances of 20 people's 61 scalp channels (H. Begleiter, SUNY Brooklyn)."""
+    import rdata
+    from scipy.signal import butter, sosfiltfilt
+
+    frame = rdata.read_rda(DATA / "eeg/eegdata.rda", default_encoding="ascii")["eegdata"]
+    channels = frame["channel"].to_numpy(str)[: 64 * 256 : 256]
+    scalp = ~np.isin(channels, ["X", "Y", "nd"])
+    trials = frame["voltage"].to_numpy().reshape(20, 5, 64, 256)[:, :, scalp]
+    alpha = sosfiltfilt(butter(4, (8, 13), "bandpass", fs=256, output="sos"), trials)
+    return capreg.Cohort.from_series(alpha, regions=channels[scalp], time_axis="columns")
+
+
 def subset(cohort, rows):
     """Some subjects of such a cohort."""
     return capreg.Cohort.from_covariances(

@@ -30,17 +30,22 @@ def faint(mean, rng):
     return np.linalg.eigh(mean).eigenvectors[:, :60] @ rng.normal(size=60)
 
 
+def scaled(cohort, pattern, direction, log_variances):
+    """The cohort with the variance of the signal that has this pattern and direction changed."""
+    projector = np.outer(pattern, direction) / (pattern @ direction)
+    scaling = np.eye(len(pattern)) + np.expm1(log_variances / 2)[:, None, None] * projector
+    matrices = scaling @ cohort.covariances @ scaling.mT
+    return capreg.Cohort.from_covariances(matrices, cohort.n_samples, n_jobs=1)
+
+
 def plant(sample, population, shape, log_variances, rng):
     """The sample with one signal's variance scaled, and a function that gives the correlation of
     any direction's signal with that one."""
     mean = typical(population)
     pattern = shape(mean, rng)
     direction = np.linalg.solve(mean, pattern)
-    projector = np.outer(pattern, direction) / (pattern @ direction)
-    scaling = np.eye(len(mean)) + np.expm1(log_variances / 2)[:, None, None] * projector
-    matrices = scaling @ sample.covariances @ scaling.mT
 
     def correlation(found):
         return abs(found @ pattern) / np.sqrt(found @ mean @ found * (pattern @ direction))
 
-    return capreg.Cohort.from_covariances(matrices, sample.n_samples, n_jobs=1), correlation
+    return scaled(sample, pattern, direction, log_variances), correlation

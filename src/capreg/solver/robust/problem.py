@@ -13,7 +13,7 @@ from capreg.solver.robust.bounding import Bounded, pack, square_weights
 from capreg.solver.robust.search import RobustSearch
 
 _N_FLIPPED = 40
-_PRIOR_ENTRIES = 60  # a scan's own noise level counts as much as the mean's once it has this many
+_PRIOR_ENTRIES = 200  # with this many, a scan's own noise counts as much as that of its like
 _COLUMNS_AT_ONCE = 2_000_000  # entries
 
 
@@ -33,9 +33,12 @@ class RobustProblem(Problem):
 
     @cached_property
     def batch(self) -> Batch:
-        """Scans are weighted by their precision, which reflects their length and much else."""
-        levels = self._noise[:, 0] / self._noise[:, 0].mean()
-        precisions = 1 / (levels + _PRIOR_ENTRIES / self.bounded.triangles.shape[1])
+        """Scans are weighted by their precision. With few dimensions a scan says little of its
+        own, and that of others of its length counts for more."""
+        levels, lengths = self._noise[:, 0] / self._noise[:, 0].mean(), self.regressors.weights
+        trend = np.column_stack([np.ones(len(levels)), lengths.mean() / lengths])
+        expected = np.maximum(trend @ np.linalg.lstsq(trend, levels, rcond=1e-6)[0], 0.1)
+        precisions = 1 / (levels + expected * _PRIOR_ENTRIES / self.bounded.triangles.shape[1])
         return replace(self.regressors, weights=precisions / precisions.sum()).batch
 
     @cached_property

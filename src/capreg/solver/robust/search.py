@@ -23,8 +23,9 @@ _STATISTIC, _DIRECTION = (16, 2), (24, 3)  # Lanczos steps, and rounds of altern
 _OVERWHELMING = 5  # standard deviations above chance
 _NEGLIGIBLE = 1e-3  # a spread of sizes that rounding could make
 _UNEVEN = 0.7  # the evenness of the dimensions in real fMRI
-_WHOLE = 0.3  # the size of the whole has a lighter tail than the peak, and gets this start
-_AGAINST_GAIN = 1.2  # divided by the number of other dimensions
+_PER_EVENNESS, _PER_DIMENSION = 8, 8
+_WHOLE = 0.4  # the size of the whole has a lighter tail than the peak, and gets this start
+_AGAINST_GAIN = 2.4  # divided by the square of the number of other dimensions
 _BATCH_BYTES = 30_000_000
 _CACHE_ENTRIES = 1_000_000
 _MOST_DESIGNS = 125
@@ -114,7 +115,7 @@ class RobustSearch:
         slopes = peaks.slopes(moments, ends)
         is_against = np.vecdot(slopes, (gains + shared)[:, None, None]) < 0
         others = held.shape[-1] - held.shape[-2] - 1
-        heights = lengths(slopes)[..., 0] * (1 - is_against * _AGAINST_GAIN / max(others, 2))
+        heights = lengths(slopes)[..., 0] * (1 - is_against * _AGAINST_GAIN / max(others, 2) ** 2)
         higher = heights.argmax(axis=-1)[..., None, None]
         return heights.max(axis=-1) * bool(others), np.take_along_axis(ends, higher, -2)[..., 0, :]
 
@@ -153,11 +154,16 @@ class RobustSearch:
 
     @cached_property
     def _handicaps(self) -> Floats:
-        """(2, 2). Each further look costs power, and where all dimensions are about as strong, the
-        weighted search and the size of the whole see little that the plain search does not."""
+        """(2, 2) standard deviations, for the peak and the whole under each weighting.
+
+        Each further look costs power. Where the dimensions are about equally strong, or are few,
+        the weighted search and the size of the whole see little that the plain peak does not.
+        """
         variances = np.square(self.scales[1])
-        evenness = variances.mean() ** 2 / np.square(variances).mean()
-        return max(0, evenness - _UNEVEN) * np.array([[0, 8], [4, 8]]) - [[0], [_WHOLE]]
+        evenness = max(0, variances.mean() ** 2 / np.square(variances).mean() - _UNEVEN)
+        weighted = _PER_EVENNESS * evenness
+        whole = _PER_DIMENSION / len(variances) - _WHOLE
+        return np.array([[0, weighted], [weighted / 2 + whole, weighted + whole]])
 
     @cached_property
     def _by_chance(self) -> Regressed:
