@@ -151,11 +151,12 @@ def _effects(result: Result) -> list[str]:
     errors = (
         "HC3 errors" if unit == "subject" else "cluster-robust errors (Mancl and DeRouen, 2001)"
     )
+    n_shuffles = len(result.analysis.regressions(result.options.seed, False))
     weights = "equally" if result.study.n_samples is None else "by its number of time points"
     return [
         f"Effects were estimated by Gamma regression on held-out {unit}s, weighting each scan "
-        f"{weights}. They were scored along directions found on earlier folds only "
-        f"({heldout.N_FOLDS} folds, averaged over {heldout.N_SHUFFLES} shuffles), with {errors} "
+        f"{weights}. Subjects were scored along directions found on earlier folds only "
+        f"({heldout.N_FOLDS} folds, averaged over {n_shuffles} shuffles), with {errors} "
         "and Satterthwaite degrees of freedom (Bell and McCaffrey, 2002).",
         "Error in a direction shrinks the held-out estimate and inflates the in-sample one, so "
         "each interval was widened towards the latter, to reach the effect along the true "
