@@ -38,7 +38,7 @@ def deciding_subjects(problem: Problem, count: int) -> list[Deciding]:
         factors = (np.arange(len(parts)) != suspects[:, None]).astype(float)
         whole, without = (problem.depths(x, index) for x in (batch, batch.reweighted(factors)))
         worst = without.argmin()
-        loss = 1 - without[worst] / whole[0]
+        loss = 1 - without[worst] / whole[0] if whole[0] > 0 else 0
         if not loss > _WORTH_A_REFIT:
             continue
         refit = problem.best(batch.reweighted(factors[[worst]]), problem.vectors(index))

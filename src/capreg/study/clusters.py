@@ -136,10 +136,12 @@ def _constant_term(rows: Rows, codes: Ints) -> str | None:
     n, n_groups = len(codes), codes.max() + 1
     for name in columns_of(rows.tested):
         column = rows.data[name]
-        is_factor = isinstance(column, pd.Categorical)
-        if is_factor and len(column.categories) > 2 * n_groups:
+        if not isinstance(column, pd.Categorical):
+            values = column[:, None]
+        elif len(column.categories) <= 2 * n_groups:
+            values = np.eye(len(column.categories))[column.codes]
+        else:
             continue
-        values = np.asarray(pd.get_dummies(column), float) if is_factor else np.c_[column]
         if is_site(name) and len(np.unique(values, axis=0)) == n_groups:
             continue  # the sites themselves are tested, under another name
         whole = centred(values, None)
