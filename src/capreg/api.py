@@ -22,6 +22,8 @@ from capreg.solver.degenerate import REMEDIES
 from capreg.study.preparing import prepare
 from capreg.study.rows import snapshot
 
+_ASKED = Stage.CONTRASTS | Stage.QUESTIONS
+
 
 class Fit(Questions):
     """The result of `capreg.fit`: tables, inference, and their presentation."""
@@ -105,24 +107,55 @@ class Fit(Questions):
 
         return networks(self, term, atlas)
 
+    @takes(_ASKED)
     def report(
-        self, path: str | Path = "report.html", *, atlas: Any = None, compare: bool = False
+        self,
+        path: str | Path = "report.html",
+        *,
+        atlas: Any = None,
+        compare: bool = False,
+        **options: Any,
     ) -> Path:
         """Write the finding, its figures and the methods as one HTML file that needs no network.
 
-        `atlas` adds brain maps: a table of the regions' x, y and z, or a NIfTI label image.
-        `compare` adds what PCA, common PCA and edgewise regression find.
+        Parameters
+        ----------
+        path : str or Path, default "report.html"
+            Where to write the page.
+        atlas : path, DataFrame, image or list, optional
+            The regions' places, names or networks, for maps.
+        compare : bool, default False
+            Add what PCA, common PCA, edgewise regression and the network-based statistic find.
+        **options
+
+        Returns
+        -------
+        Path
+            The file that was written.
         """
         from capreg.present.atlas import Atlas
         from capreg.present.comparison import Comparison
+        from capreg.present.followups import Followups
         from capreg.present.report.sections import Report
 
         located = Atlas.of(atlas, self)
-        report = Report(self, located, Comparison.of(self) if compare else None)
+        asked = Followups.of(self, self.options.changed(_ASKED, options))
+        report = Report(self, located, Comparison.of(self) if compare else None, asked)
         return write_file(path, report.html().encode())
 
     def save(self, path: str | Path) -> Path:
-        """Write the model and its findings for `capreg.load`, with no subject's data or id."""
+        """Write the model and its findings for `capreg.load`, with no subject's data or id.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write the file, which is a NumPy archive such as ``model.npz``.
+
+        Returns
+        -------
+        Path
+            The file that was written.
+        """
         return shareable(self).save(path)
 
     def _repr_html_(self) -> str:

@@ -37,7 +37,10 @@ class Stage(Flag):
     SEARCH = auto()
     INFERENCE = auto()
     RUNNING = auto()
+    CONTRASTS = auto()
+    QUESTIONS = auto()
     FOLDER = auto()
+    REPORT = auto()
     OUTPUT = auto()
 
     JOIN = KEYS | VALUES
@@ -95,7 +98,7 @@ class Options:
     na_values: Any = _option(Stage.VALUES, None, kinds.CELLS,
         "Further cells that mean a missing covariate, such as -999 or unknown. age:-1 "
         "applies to one column, and age:keep accepts a column's doubtful values as they are.")
-    where: str | None = _option(Stage.SAMPLE, None, kinds.CONDITION,
+    where: str | None = _option(Stage.VALUES, None, kinds.CONDITION,
         "Use only the subjects who meet a condition on the table's columns, such as "
         "\"dx == 'ASD' and fd < 0.2\".")
     cluster: Any = _option(Stage.SAMPLE, None, kinds.LABELS,
@@ -113,7 +116,7 @@ class Options:
     scan_length: str | None = _option(Stage.SAMPLE, None, choice("adjust", "cut", "ignore"),
         "What to do where scan length follows a tested term. The default is to adjust for it or, "
         "if the two cannot be told apart, to cut the series to one length.")
-    within: bool = _option(Stage.MODEL, False, kinds.FLAG,
+    within: bool = _option(Stage.MODEL, False, kinds.SWITCH,
         "Use only change within a subject, by giving each subject a level of its own.")
 
     standardize: str | None = _option(Stage.SCREENING, None, choice("none", "correlation", "trace"),
@@ -154,6 +157,21 @@ class Options:
     progress: bool | None = _option(Stage.RUNNING, None, kinds.SWITCH,
         "Whether to show progress bars. The default is to show them in a terminal or notebook.")
 
+    contrasts: Any = _option(Stage.CONTRASTS, None, kinds.CONTRASTS,
+        "Estimate the change between two values of a tested column, such as ages 10 and 20.")
+    regress: Any = _option(Stage.QUESTIONS, None, kinds.FORMULA,
+        "Estimate the effects of these other terms on the components that were found.")
+    regress_adjust: Any = _option(Stage.QUESTIONS, None, kinds.FORMULA,
+        "All the terms that regress controls for. The default is those of adjust.")
+    regress_where: str | None = _option(Stage.QUESTIONS, None, kinds.CONDITION,
+        "A condition that chooses the subjects for regress.")
+    leave_out: str | None = _option(Stage.QUESTIONS, None, kinds.NAME,
+        "Leave out each level of this column, such as the site, and estimate the effects in it.")
+    sensitivity: Any = _option(Stage.QUESTIONS, None, kinds.VARIATIONS,
+        "Fit again with another value of an option, such as standardize or where, and compare.")
+    power: Any = _option(Stage.QUESTIONS, None, kinds.SIZES,
+        "Estimate the power of studies with these numbers of subjects.")
+
     out: Path | None = _option(Stage.FOLDER, None, kinds.FOLDER,
         "A new or empty folder for the results.")
     overwrite: bool = _option(Stage.FOLDER, False, kinds.FLAG,
@@ -163,10 +181,10 @@ class Options:
     atlas: Any = _option(Stage.OUTPUT, None, kinds.ATLAS,
         "For maps: a table of the regions' places, names or networks, a label image, a surface or "
         "an EEG montage. An atlas may consist of several of these.")
-    report: bool = _option(Stage.OUTPUT, True, kinds.SWITCH,
+    report: bool = _option(Stage.REPORT, True, kinds.SWITCH,
         "Write report.html.")
-    compare: bool = _option(Stage.OUTPUT, False, kinds.FLAG,
-        "Add what PCA, common PCA and edgewise regression find.")
+    compare: bool = _option(Stage.OUTPUT, False, kinds.SWITCH,
+        "Add what PCA, common PCA, edgewise regression and the network-based statistic find.")
     # fmt: on
 
     @classmethod
@@ -176,15 +194,21 @@ class Options:
 
     def changed(self, stages: Stage, given: Mapping[str, Any]) -> "Options":
         """These options with some replaced, and checked again."""
-        require_known(stages, given)
-        checked = {}
-        for name, value in given.items():
-            option = OPTIONS[name]
-            checked[name] = option.default if value is None else option.kind.check(name, value)
-        options = replace(self, **checked)
+        options = replace(self, **self.checked(stages, given))
         if Stage.SEARCH in stages:
             options._refuse_conflicts()
+        if options.regress is None and (options.regress_adjust or options.regress_where):
+            raise InputError("regress_adjust and regress_where need regress (--regress).")
         return options
+
+    @staticmethod
+    def checked(stages: Stage, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Each value after its own check, which takes no account of the others."""
+        require_known(stages, given)
+        return {
+            name: OPTIONS[name].default if x is None else OPTIONS[name].kind.check(name, x)
+            for name, x in given.items()
+        }
 
     def only(self, stages: Stage) -> dict[str, Any]:
         """The values of these stages' options, by name."""

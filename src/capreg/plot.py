@@ -16,8 +16,10 @@ Examples
 'C1 pattern'
 """
 
+from capreg.present.plots.bands import curve, power
 from capreg.present.plots.brain import brain, image
 from capreg.present.plots.correlations import connectivity, connectome, network_pairs
+from capreg.present.plots.forests import forest, replication
 from capreg.present.plots.inference import dfd, effects, null
 from capreg.present.plots.regions import networks, patterns
 from capreg.present.plots.subjects import influence, residuals, scores, trajectories
@@ -26,14 +28,18 @@ __all__ = [
     "brain",
     "connectivity",
     "connectome",
+    "curve",
     "dfd",
     "effects",
+    "forest",
     "image",
     "influence",
     "network_pairs",
     "networks",
     "null",
     "patterns",
+    "power",
+    "replication",
     "residuals",
     "scores",
     "trajectories",

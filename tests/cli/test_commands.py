@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import nibabel
@@ -100,8 +101,8 @@ def test_an_atlas_may_have_several_files(study):
         "connectivity_overall_age": fit.connectivity("age", atlas="names.csv"),
     }
     for name, table in tables.items():
-        written = read(f"results/{name}.tsv").select_dtypes("number")
-        np.testing.assert_allclose(written, table.select_dtypes("number"), 1e-3)
+        numbers = table.select_dtypes("number")
+        np.testing.assert_allclose(read(f"results/{name}.tsv")[numbers.columns], numbers, 1e-3)
     assert Path("results/patterns.nii.gz").exists()
     assert set(read("results/edgewise.tsv")["network_1"]) == {"front", "back"}
 
@@ -129,6 +130,78 @@ def test_apply_scores_new_subjects(study):
     study.table.drop(columns="age").to_csv("new.csv", index=False)
     assert "no column 'age'" in run(*apply, "--table", "new.csv", status=2)
     assert "not a result of capreg apply" in run(*apply, "--out", "results", status=2)
+
+
+def test_the_config_of_a_run_repeats_it_from_anywhere(study, monkeypatch):
+    awkward = 'a "b" \\ c\n[x] = é\x7f'
+    study.table.assign(note=['a "b" é', "other"] * 20).to_csv("table.csv", index=False)
+    where = """age > 25 or note == 'a "b" é' """
+    run(*QUICK, "--where", where, "--na-values", awkward + "!", "--sensitivity", "rank=3")
+    stored = tomllib.loads(Path("results/config.toml").read_text("utf-8"))
+    assert (stored["where"], stored["na_values"]) == (where, [awkward + "!"])
+    Path("deep/er").mkdir(parents=True)
+    monkeypatch.chdir("deep/er")
+    again = ("fit", "--config", "../../results/config.toml", "--n-jobs", "1")
+    run(*again)
+    for name in ("effects.tsv", "sensitivity.tsv", "held_out_scores.tsv", "sample.tsv"):
+        assert Path("results", name).read_bytes() == Path("../../results", name).read_bytes()
+    assert "No problems" in run("check", "--config", "results/config.toml")
+    run(*again, "--formula", "sex", "--overwrite")
+    assert list(read("results/effects.tsv")["term"]) == ["sex[T.M]"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("formla = 'age'", "Did you mean formula"),
+        ("n-permutations = 'many'", "run.toml: n_permutations must be"),
+        ("formula = age", "not TOML"),
+        ("mask = 3", "must be a path"),
+        ("leave_out = 'centre'", "no column 'centre'"),
+        ("regress_where = 'age > 3'", "need regress"),
+        ("sensitivity.low = {rnak = 2}", "Did you mean rank"),
+    ],
+)
+def test_a_faulty_config_is_refused_before_the_search(study, monkeypatch, line, cause):
+    monkeypatch.setattr("capreg.api.Analysis", None)
+    Path("run.toml").write_text(f"files = 'sub-*.txt'\ntable = 'table.csv'\n{line}")
+    for command in ("fit", "check"):
+        assert cause in run(command, "--config", "run.toml", status=2)
+
+
+def test_further_questions_reach_their_files(study):
+    asked = ["--leave-out", "site", "--power", "20,80", "--contrasts", "age=30,50"]
+    asked += ["--regress", "sex", "--regress-adjust", "age + site", "--sensitivity", "where=age>30"]
+    assert "Leaving out each site" in run(*QUICK, *asked)
+    fit = capreg.fit(study.cohort, study.table, "age", adjust="site", n_permutations=39)
+    contrasts = {"age": {"age": 1}, "twenty years": {"age": 20}}
+    tables = {
+        "leave_out": fit.leave_out("site", contrasts=contrasts),
+        "power": fit.power([20, 80]),
+        "contrasts": fit.effects(contrasts=contrasts)[1:],
+        "regression": fit.regress("sex", "age + site"),
+        "sensitivity": fit.sensitivity({"older": {"where": "age > 30"}}, contrasts=contrasts),
+        "held_out_scores": fit.held_out_scores,
+    }
+    for name, table in tables.items():
+        numbers = table.select_dtypes("number")
+        np.testing.assert_allclose(
+            read(f"results/{name}.tsv")[numbers.columns], numbers, 1e-3, 1e-5
+        )
+
+
+def test_apply_reports_a_replication_in_the_chosen_subjects(study):
+    run(*QUICK, "--where", "age < 60")
+    given = "results/model.npz", "sub-*.txt", "--table", "table.csv", "--n-jobs", "1"
+    run("apply", *given, "--where", "age >= 60")
+    others = list(study.table.query("age >= 60")["participant_id"])
+    assert (
+        list(read("scored/scores.tsv").index) == list(read("scored/deviations.tsv").index) == others
+    )
+    assert "<img" in Path("scored/report.html").read_text("utf-8")
+    slope = read("scored/replication.tsv")["estimate"].item()
+    run("apply", "--config", "scored/config.toml", "--overwrite", "--contrasts", "age=20,30")
+    assert read("scored/replication.tsv")["estimate"].item() == pytest.approx(10 * slope)
 
 
 def test_labels_stay_text_in_a_spreadsheet():

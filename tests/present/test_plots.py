@@ -41,7 +41,12 @@ def sign_of(fit, component):
 def test_no_label_is_clipped(fit, atlas, ax, name):
     atlas = atlas.drop(columns="network") if name == "connectivity" else atlas
     options = {"atlas": atlas} if "atlas" in signature(getattr(plot, name)).parameters else {}
-    assert getattr(plot, name)(fit, ax=ax, **options) is ax
+    given = {
+        "forest": lambda: [fit.leave_out("site")],
+        "power": lambda: [fit.power()],
+        "replication": lambda: [fit, fit.effects()],
+    }.get(name, lambda: [fit])()
+    assert getattr(plot, name)(*given, ax=ax, **options) is ax
     ax.figure.draw_without_rendering()
     drawn = ax.figure.get_tightbbox()
     assert (drawn.min >= -0.02).all()
@@ -49,7 +54,7 @@ def test_no_label_is_clipped(fit, atlas, ax, name):
 
 
 def test_scores_show_each_groups_slope_without_the_site(fit, ax):
-    women, women_line, _, men_line = plot.scores(fit, ax=ax).lines
+    women, women_line, _, men_line = plot.scores(fit, held_out=False, ax=ax).lines
     slopes = [np.polyfit(*line.get_data(), 1)[0] for line in (women_line, men_line)]
     np.testing.assert_allclose(slopes, fit.coefficients["C1"][["age", "age:sex[T.M]"]].cumsum())
     table = fit.study.table.query("sex == 'F'")
@@ -59,8 +64,22 @@ def test_scores_show_each_groups_slope_without_the_site(fit, ax):
     assert np.ptp(by_site.mean()) < 0.15
 
 
+def test_scores_are_held_out_unless_that_is_turned_off(fit, ax):
+    points = plot.scores(fit, "sex", adjusted=False, ax=ax).lines[0].get_ydata()
+    np.testing.assert_array_equal(points, fit.held_out_scores["C1"])
+    assert "held out" in ax.get_ylabel()
+
+
+def test_a_forest_draws_each_level_and_the_pooled_effect(fit, ax):
+    table = fit.leave_out("site")
+    levels, pooled = plot.forest(table, 2, "age:sex[T.M]", ax=ax).lines[:2]
+    rows = table.query("component == 'C2' and term == 'age:sex[T.M]'")
+    assert [*levels.get_xdata(), *pooled.get_xdata()] == list(rows["estimate"])
+    assert ax.get_yticklabels()[-1].get_text() == "pooled (150)"
+
+
 def test_an_interaction_that_is_not_shown_is_averaged_over(fit):
-    line = partial_scores(fit, "C1", {"age"})[1]
+    line = partial_scores(fit, fit.scores["C1"].to_numpy(), {"age"})[1]
     assert np.polyfit(fit.study.table["age"], line, 1)[0] == pytest.approx(0.02, abs=0.004)
 
 
@@ -133,7 +152,7 @@ def test_trajectories_join_each_subjects_visits(ax):
     study = capreg.simulate(20, 4, n_visits=3, effects=["0.3 * time"], subject_scatter=0.5)
     fit = capreg.fit(study.cohort, study.table, "time", within=True, n_components=1)
     paths = plot.trajectories(fit, ax=ax).collections[0].get_segments()
-    expected = {tuple(scores) for _, scores in fit.scores["C1"].groupby("subject")}
+    expected = {tuple(scores) for _, scores in fit.held_out_scores["C1"].groupby("subject")}
     assert {tuple(path[:, 1]) for path in paths} == expected
 
 

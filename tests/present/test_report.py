@@ -32,6 +32,18 @@ def report_on(study, formula, **options):
     return report.html(), {picture.name for picture in pictures(report.sections)}
 
 
+def test_further_questions_get_sections_that_keep_labels_as_text(tmp_path):
+    study = capreg.simulate(80, 4, effects=["0.001 * (age - 50) ** 2"])
+    table = study.table.replace({"site": {"A": "<b>$x$"}})
+    fit = capreg.fit(study.cohort, table, "cr(age, df=3)", where="age > 22", n_permutations=39)
+    asked = {"leave_out": "site", "power": 200, "sensitivity": {"<i>": {"rank": 3}}}
+    page = fit.report(tmp_path / "report.html", **asked).read_text("utf-8")
+    for phrase in ("Curves", "Contrasts", "Leaving out each site", "&lt;i&gt;", "age &gt; 22"):
+        assert phrase in page
+    assert "Left out: did not meet the condition" in page
+    assert "<b>" not in page
+
+
 def test_in_a_browser_the_page_is_whole_offline_and_inert(fit, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")

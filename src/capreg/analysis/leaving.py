@@ -28,10 +28,10 @@ def leave_out(analysis: Analysis, members: Bools, contrasts: Floats) -> LeftOut:
     """For (b, n) masks of the levels and (c, q) contrasts. A level takes its clusters with it."""
     problem, units = analysis.problem, analysis.units
     training = units.sum(members.astype(float)) == 0
-    if (fewest := training.sum(axis=1).min()) < heldout.MIN_UNITS:
+    if (fewest := training.sum(axis=1).min()) < permutation.MIN_UNITS:
         raise InputError(
             f"Leaving out a level leaves only {fewest} subjects or clusters to search in, and "
-            f"{heldout.MIN_UNITS} are needed. A cluster leaves with each level that it is in."
+            f"{permutation.MIN_UNITS} are needed. A cluster leaves with each level that it is in."
         )
     factors = training.astype(float)
     factors = factors if units.clusters is None else units.clusters.spread(factors)

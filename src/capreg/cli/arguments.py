@@ -4,25 +4,29 @@ import signal
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from capreg import kinds
+from capreg.cli.config import settle
 from capreg.errors import InputError
-from capreg.options import OPTIONS, Option, Stage, options_of
+from capreg.options import OPTIONS, Option, Options, Stage, options_of, require_known
 
-FIT = Stage.READ | Stage.FIT | Stage.FOLDER | Stage.OUTPUT
+_AFTER = Stage.CONTRASTS | Stage.QUESTIONS
+_WRITING = Stage.FOLDER | Stage.REPORT | Stage.OUTPUT
+FIT = Stage.READ | Stage.FIT | _AFTER | _WRITING
 
 Paths = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
         metavar="PATTERN... TABLE",
         help="Series or matrices (a quoted pattern, a folder or files), then the covariate table.",
     ),
 ]
 Patterns = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
         metavar="PATTERN...", help="Series or matrices: a quoted pattern, a folder or files."
     ),
@@ -33,7 +37,8 @@ _PANELS = {
     "Covariates": Stage.STUDY,
     "Search": Stage.RANK | Stage.SEARCH,
     "Inference and running": Stage.INFERENCE | Stage.RUNNING,
-    "Output": Stage.FOLDER | Stage.OUTPUT,
+    "After the fit": _AFTER,
+    "Output": _WRITING,
 }
 
 
@@ -47,10 +52,8 @@ def command(stages: Stage) -> Callable[[Callable[..., None]], Callable[..., None
         @wraps(function)
         def run(**typed: Any) -> None:
             arguments = {x.name: typed.pop(x.name) for x in own}
-            given = {
-                x: OPTIONS[x].kind.parse(text) for x, text in typed.items() if text is not None
-            }
             try:
+                given = {x: _parsed(x, text) for x, text in typed.items() if text is not None}
                 function(**arguments, **given)
             except InputError as error:
                 typer.echo(f"Error: {error}", err=True)
@@ -63,6 +66,22 @@ def command(stages: Stage) -> Callable[[Callable[..., None]], Callable[..., None
         return run
 
     return declare
+
+
+def _parsed(name: str, typed: Any) -> Any:
+    value = OPTIONS[name].kind.parse(typed)
+    if OPTIONS[name].kind is not kinds.VARIATIONS:
+        return value
+    return {label: {x: _varied(x, text) for x, text in one.items()} for label, one in value.items()}
+
+
+def _varied(name: str, text: str) -> Any:
+    """The value in OPTION=VALUE. An empty one stands for the default."""
+    require_known(Stage.FIT, [name])
+    kind = OPTIONS[name].kind
+    if kind.parse is bool:
+        return {"true": True, "false": False, "": None}.get(text.casefold(), text)
+    return kind.parse([text] if kind in kinds.REPEATED else text) if text else None
 
 
 def _parameter(name: str, option: Option) -> Parameter:
@@ -80,8 +99,20 @@ def _parameter(name: str, option: Option) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=declared, annotation=typed | None)
 
 
-def split_paths(paths: list[str]) -> tuple[list[str], str]:
-    """The patterns and the table in PATTERN... TABLE."""
-    if len(paths) < 2:
-        raise InputError("Give the series files or a pattern for them, then the covariate table.")
-    return paths[:-1], paths[-1]
+def study_inputs(
+    paths: list[str] | None, config: Path | None, given: dict[str, Any]
+) -> tuple[dict[str, Any], Options]:
+    """The `files` and the `table` in PATTERN... TABLE or in the config file, and the options."""
+    *files, table = paths or [""]
+    inputs, options = settle(config, FIT, given, files=files, table=table)
+    if not all(inputs.values()) or (table and not files):
+        raise InputError(
+            "Give the series files or a pattern for them, then the covariate table. In a config "
+            "file they are called files and table."
+        )
+    return inputs, options
+
+
+def lasting(stages: Stage) -> Stage:
+    """The stages whose options decide the results, and not where or how fast they are made."""
+    return stages & ~(Stage.RUNNING | Stage.FOLDER)

@@ -7,7 +7,8 @@ from typing import Any
 
 import typer
 
-from capreg.cli.arguments import FIT, command
+from capreg.cli import config
+from capreg.cli.arguments import FIT, command, lasting
 from capreg.cli.fit import analyse
 from capreg.options import Options, Stage
 from capreg.output import Folder
@@ -40,5 +41,9 @@ def demo(**given: Any) -> None:
         files, record = analyse([pattern], table, options.changed(FIT, _OPTIONS | {"atlas": atlas}))
     record["options"] |= _OPTIONS
     record["inputs"] = {"table": _PATHS[1], "files": [x for x in data if Path(x).match(_PATHS[0])]}
+    entries = {"files": [_PATHS[0]], "table": _PATHS[1]} | Options.of(FIT, _OPTIONS).only(
+        lasting(FIT)
+    )
+    files[config.NAME] = config.text("fit", entries, None).encode()
     folder.publish(data | files, record)
     typer.echo(folder.announcement(files))

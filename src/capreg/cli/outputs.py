@@ -16,8 +16,11 @@ from capreg.present.changes import shown_terms
 from capreg.present.comparison import Comparison
 from capreg.present.connectivity import connectivity, has_pairs, networks
 from capreg.present.findings import Findings
+from capreg.present.followups import Followups
 from capreg.present.sharing import shareable
+from capreg.result.questions import Questions
 from capreg.result.result import Result
+from capreg.result.saving import SavedModel
 
 Outputs = dict[str, pd.DataFrame | str | bytes]
 """What to write, by file name."""
@@ -28,17 +31,19 @@ _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def tables(result: Result) -> Outputs:
+def tables(result: Questions) -> Outputs:
     """The tables of `capreg fit`. One that could not be estimated is left out."""
     findings = Findings.of(result)
-    is_tested = findings.components["p_value"].notna().any()
     tables = {
-        "overall.tsv": result.overall() if is_tested else None,
+        "overall.tsv": findings.overall,
         "components.tsv": findings.components,
         "coefficients.tsv": result.coefficients,
         "effects.tsv": findings.effects,
         "total_variance.tsv": findings.total,
         "scores.tsv": result.scores,
+        "held_out_scores.tsv": None if findings.effects is None else result.held_out_scores,
+        "effect_sizes.tsv": None if findings.effects is None else result.effect_sizes(),
+        "sample.tsv": result.sample(),
         "excluded.tsv": result.excluded,
     }
     return {name: table for name, table in tables.items() if table is not None}
@@ -73,12 +78,13 @@ def compared(comparison: Comparison, atlas: Atlas) -> Outputs:
     return {f"{name}.tsv": atlas.annotate(table) for name, table in comparison.tables.items()}
 
 
-def report(result: Result, atlas: Atlas, comparison: Comparison | None = None) -> Outputs:
+def report(
+    result: Questions, atlas: Atlas, comparison: Comparison | None, asked: Followups
+) -> Outputs:
     """The page, each of its figures as a file, and the pattern intervals that it shows."""
-    from capreg.present.report.page import pictures
     from capreg.present.report.sections import Report
 
-    page = Report(result, atlas, comparison)
+    page = Report(result, atlas, comparison, asked)
     outputs: Outputs = {"report.html": page.html()}
     if (stability := page.stability) is not None and result.geometry:
         limits = {
@@ -88,7 +94,21 @@ def report(result: Result, atlas: Atlas, comparison: Comparison | None = None) -
         outputs |= _images(result.geometry, limits)
     elif stability is not None:
         outputs["stability.tsv"] = atlas.annotate(stability)
-    return outputs | {f"figures/{x.name}.svg": x.svg for x in pictures(page.sections)}
+    return outputs | _figures(page.sections)
+
+
+def application(
+    model: SavedModel,
+    lines: list[str],
+    replication: pd.DataFrame | None,
+    deviations: pd.DataFrame | None,
+) -> Outputs:
+    """The page of `capreg apply`, and each of its figures as a file."""
+    from capreg.present.report.application import sections
+    from capreg.present.report.page import render
+
+    made = sections(model, lines, replication, deviations)
+    return {"report.html": render(made, "A CAP model in a new cohort")} | _figures(made)
 
 
 def encode(outputs: Mapping[str, pd.DataFrame | str | bytes]) -> dict[str, bytes]:
@@ -111,6 +131,12 @@ def _matrices(result: Result, atlas: Atlas) -> Iterator[tuple[str, pd.DataFrame]
         for term, stem in zip(terms, stems, strict=True):
             matrix = connectivity(result, term, component, atlas=atlas).astype("float32")
             yield f"connectivity_{component or 'overall'}_{stem}.tsv", matrix
+
+
+def _figures(sections: Any) -> Outputs:
+    from capreg.present.report.page import pictures
+
+    return {f"figures/{x.name}.svg": x.svg for x in pictures(sections)}
 
 
 def _images(geometry: Geometry, tables: Mapping[str, pd.DataFrame]) -> Outputs:

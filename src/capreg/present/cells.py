@@ -4,8 +4,11 @@ import pandas as pd
 
 from capreg.present.answers import Answers
 from capreg.present.changes import per_step, quotable, readable_effects
+from capreg.present.effects import intervals
 from capreg.present.findings import Findings
+from capreg.present.terms import term_table
 from capreg.present.text import decimal, p_cell, percent
+from capreg.result.questions import Questions
 from capreg.result.result import Result
 
 
@@ -16,7 +19,7 @@ def total_cells(result: Result) -> pd.DataFrame:
     total = quotable(per_step(result, total))
     columns = {"Term": total["label"], "Change": total["estimate"].map(percent)}
     corrected = {"Corrected p": total["p_holm"].map(p_cell)}
-    return pd.DataFrame(columns | {"95% interval": _intervals(total)} | corrected)
+    return pd.DataFrame(columns | {"95% interval": intervals(total)} | corrected)
 
 
 def overall_cells(result: Result) -> pd.DataFrame:
@@ -43,7 +46,7 @@ def effect_cells(result: Result, components: list[str]) -> pd.DataFrame:
     if Findings.of(result).effects is not None:
         columns |= {
             "Held out": effects["estimate"].map(percent),
-            "95% interval": _intervals(effects),
+            "95% interval": intervals(effects),
             "p": [p_cell(p, result.options.n_permutations) for p in effects["p_value"]],
         }
     return pd.DataFrame(columns | {"In sample": effects["in_sample"].map(percent)})
@@ -56,6 +59,13 @@ def effects_caption(result: Result) -> str:
     return "Change in variance. A replication should expect the held-out figure."
 
 
-def _intervals(effects: pd.DataFrame) -> list[str]:
-    limits = effects[["ci_low", "ci_high"]].to_numpy()
-    return ["n/a" if pd.isna(x).any() else " to ".join(map(percent, x)) for x in limits]
+def size_cells(result: Questions, component: str) -> pd.DataFrame:
+    """How closely a component's held-out scores follow each term. It is empty without them."""
+    if Findings.of(result).effects is None:
+        return pd.DataFrame()
+    sizes = result.effect_sizes().join(term_table(result.study.design), on="term")
+    sizes = sizes[(sizes["component"] == component) & ~sizes["is_curve"].astype(bool)]
+    titles = {"correlation": "Correlation", "cohens_d": "Cohen’s d", "auc": "AUC"}
+    numbers = sizes[list(titles)].dropna(axis="columns", how="all").map(decimal)
+    terms = sizes["label"].str.replace(r" \(per\s[^()]*\)", "", regex=True)
+    return terms.to_frame("Term").join(numbers.rename(columns=titles))

@@ -1,6 +1,7 @@
 """Terms with several columns: their joint tests, and the curves of splines and polynomials."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,18 @@ def curved(result: Result) -> list[str]:
         and sum(used == {name} for used in owners) > 1
         and not any(name in part.marked for term in encoder.tested for part in term)
     ]
+
+
+def curve_contrasts(result: Result) -> dict[str, dict[str, Any]]:
+    """Each curve's change from a low value to a middle one, and from there to a high one."""
+    contrasts = {}
+    for name in curved(result):
+        values = np.asarray(result.study.design.data[name])
+        digits = -int(np.floor(np.log10(values.std() / 2)))
+        marks = np.quantile(values, [0.1, 0.5, 0.9]).round(digits).clip(values.min(), values.max())
+        for low, high in pairwise(np.unique(marks).tolist()):
+            contrasts[f"{name} {high:g} vs {low:g}"] = {name: (low, high)}
+    return contrasts
 
 
 def curve(result: Result, variable: str | None, values: Any, at: Mapping[str, Any]) -> pd.DataFrame:

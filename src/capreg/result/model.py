@@ -23,7 +23,7 @@ from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
 from capreg.solver.gamma import floored
 from capreg.study.preparing import prepare
-from capreg.study.rows import gather_rows
+from capreg.study.rows import choose, gather_rows, pair
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,7 +134,10 @@ class Model:
         rows, _ = gather_rows(cohort, table, checked, self.encoder)
         columns = np.full((len(cohort), len(self.coefficients) - 1), np.nan)
         columns[rows.observations] = np.hstack(self.encoder.encode(rows.data, checked.na_values))
-        return by_component(self.norms.z_scores(scores, columns), cohort.index)
+        z = by_component(self.norms.z_scores(scores, columns), cohort.index)
+        if checked.where is None:
+            return z
+        return z.iloc[choose(pair(cohort, table, checked), checked)[0].observations]
 
     @cached_property
     def norms(self) -> Norms | None:

@@ -12,7 +12,13 @@ from capreg.design.table import as_texts
 from capreg.design.variables import Variable
 from capreg.errors import InputError
 from capreg.messages import listing
-from capreg.present.partial import changing_variable, partial_scores, partner_of, residual_scores
+from capreg.present.partial import (
+    changing_variable,
+    partial_scores,
+    partner_of,
+    residual_scores,
+    shown_scores,
+)
 from capreg.present.plots.canvas import (
     BLUE,
     COLOURS,
@@ -42,6 +48,7 @@ def scores(
     *,
     by: str | None = None,
     adjusted: bool = True,
+    held_out: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the scores against a covariate, with the fitted line.
@@ -66,10 +73,11 @@ def scores(
     name = component_name(fit, component)
     variable = _variable(fit, covariate or next(iter(fit.encoder.variables)))
     split = split_of(fit, variable, by)
-    points, line = partial_scores(fit, name, {variable.name, (split or variable).name})
-    is_adjusted = adjusted and not np.allclose(points, fit.scores[name])
-    points = points if adjusted else fit.scores[name].to_numpy()
-    ylabel = f"{name} score (log variance{', adjusted' * is_adjusted})"
+    raw, kind = shown_scores(fit, name, held_out)
+    points, line = partial_scores(fit, raw, {variable.name, (split or variable).name})
+    is_adjusted = adjusted and not np.allclose(points, raw)
+    points = points if adjusted else raw
+    ylabel = f"{name} score ({kind}{', adjusted' * is_adjusted})"
     ax = canvas(ax, xlabel=variable.name, ylabel=ylabel)
     x, groups = _positions(ax, fit, variable), _groups(fit, split)
     jitter = np.random.default_rng(0).uniform(-1, 1, len(x))
@@ -97,6 +105,7 @@ def trajectories(
     component: str | int = "C1",
     *,
     by: str | None = None,
+    held_out: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the scores of up to 100 subjects, joined across visits, under the fitted line.
@@ -119,13 +128,14 @@ def trajectories(
     if persons is None:
         raise InputError("Trajectories need subjects with two or more scans, and there are none.")
     variable = _variable(fit, covariate) if covariate else changing_variable(fit)
-    ax = canvas(ax, xlabel=variable.name if variable else "Visit", ylabel=f"{name} score")
+    points, kind = shown_scores(fit, name, held_out)
+    ax = canvas(ax, xlabel=variable.name if variable else "Visit", ylabel=f"{name} score ({kind})")
     if variable:
         x, split = _positions(ax, fit, variable), split_of(fit, variable, by)
     else:
         x, split = pd.Series(persons).groupby(persons).cumcount().to_numpy() + 1.0, None
         ax.locator_params(axis="x", integer=True)
-    points, groups = fit.scores[name].to_numpy(), _groups(fit, split)
+    groups = _groups(fit, split)
     repeated = np.flatnonzero(np.bincount(persons) > 1)
     drawn = np.random.default_rng(0).permutation(repeated)[:_MOST_PATHS]
     for index, (label, members) in enumerate(groups.items()):
@@ -134,7 +144,7 @@ def trajectories(
         ax.add_collection(LineCollection(paths, colors=colour, linewidths=0.8, alpha=0.4))
         ax.plot(*np.vstack(paths).T, **_dots(len(x), index, markersize=2.5))
         if variable:
-            line = partial_scores(fit, name, {variable.name, (split or variable).name})[1]
+            line = partial_scores(fit, points, {variable.name, (split or variable).name})[1]
             ax.plot(x[order], line[order], color=colour if split else INK, lw=2.5, label=label)
     if split:
         legend(ax)
@@ -155,7 +165,7 @@ def residuals(fit: Result, component: str | int = "C1", *, ax: Axes | None = Non
     {returns}
     """
     name = component_name(fit, component)
-    errors = residual_scores(fit, name)
+    errors = residual_scores(fit, fit.scores[name].to_numpy())
     fitted = fit.scores[name].to_numpy() - errors
     ax = canvas(ax, 2.8, xlabel=f"Fitted {name} score", ylabel="Residual")
     ax.axhline(0, color=GREY, linewidth=0.8)

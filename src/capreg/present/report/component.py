@@ -7,14 +7,17 @@ import pandas as pd
 
 from capreg.present.answers import Answers
 from capreg.present.atlas import Atlas
+from capreg.present.cells import size_cells
 from capreg.present.changes import clear_effects, quotable, readable_effects, strongest
 from capreg.present.findings import Findings
 from capreg.present.location import Location
+from capreg.present.partial import has_held_out
 from capreg.present.plots import brain, correlations, inference, regions, subjects
 from capreg.present.report import overview
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Gallery, Picture, Section, Text
 from capreg.present.text import p_phrase
+from capreg.result.questions import Questions
 from capreg.result.result import Result
 
 _MOST_COVARIATES = 3
@@ -26,9 +29,9 @@ _SIGNS = (
 Drawer = Callable[..., Picture]
 
 
-def section(answers: Answers, atlas: Atlas, name: str) -> Section:
+def section(result: Questions, answers: Answers, atlas: Atlas, name: str) -> Section:
     """What the data do not support is folded away."""
-    result, location = answers.result, answers.locations.get(name)
+    location = answers.locations.get(name)
     p_value = Findings.of(result).components["p_value"][name]
 
     def picture(kind: str, caption: str, plot: Callable[..., Any], **options: Any) -> Picture:
@@ -42,6 +45,9 @@ def section(answers: Answers, atlas: Atlas, name: str) -> Section:
         picture("influence", "No subject should carry much of the fit.", subjects.influence),
     ]
     maps, table = _maps(result, atlas, location, picture), overview.effects(result, [name])
+    if location:
+        caption = "How closely the held-out scores follow each term, given the others."
+        table += overview.filled(caption, size_cells(result, name))
     blocks: list[Block]
     if location and location.is_known:
         lead = Text(f"{answers.component(name)} {location.evidence}")
@@ -102,7 +108,11 @@ def _scores(result: Result, picture: Drawer) -> list[Picture]:
     """Against each tested covariate, except a factor that another plot is split by."""
     variables, covered = result.encoder.variables, set()
     pictures: list[Picture] = []
-    caption = "Scores of the fitted subjects. The direction was chosen to make this trend clear."
+    caption = (
+        "Each subject’s log variance along a direction that was found without that subject."
+        if has_held_out(result)
+        else "Scores of the fitted subjects. The direction was chosen to make this trend clear."
+    )
     for name in sorted(
         result.encoder.tested_variables, key=lambda name: bool(variables[name].levels)
     ):

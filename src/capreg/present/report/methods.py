@@ -15,6 +15,8 @@ from capreg.result.result import Result
 _REFERENCES = {
     "Bell and McCaffrey, 2002": "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors "
     "for linear regression with multi-stage samples. Survey Methodology 28:169–181.",
+    "DerSimonian and Laird, 1986": "DerSimonian R, Laird N (1986). Meta-analysis in clinical "
+    "trials. Controlled Clinical Trials 7:177–188.",
     "Flury, 1984": "Flury BN (1984). Common principal components in k groups. Journal of the "
     "American Statistical Association 79:892–898.",
     "Haufe et al., 2014": "Haufe S, Meinecke F, Görgen K, Dähne S, Haynes JD, Blankertz B, "
@@ -161,6 +163,7 @@ def _effects(result: Result) -> list[str]:
         "Error in a direction shrinks the held-out estimate and inflates the in-sample one, so "
         "each interval was widened towards the latter, to reach the effect along the true "
         "direction.",
+        "Plots of scores and standardised effect sizes use ten-fold cross-validated scores.",
     ]
 
 

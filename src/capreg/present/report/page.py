@@ -42,6 +42,7 @@ class Table:
 
     caption: str
     table: pd.DataFrame
+    folded: str = ""  # a title, under which it is hidden until that is clicked
 
     @property
     def rows(self) -> list[list[str]]:

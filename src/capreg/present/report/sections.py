@@ -11,17 +11,19 @@ from capreg.present.atlas import Atlas
 from capreg.present.changes import shown_terms
 from capreg.present.comparison import Comparison
 from capreg.present.findings import Findings
+from capreg.present.followups import Followups
 from capreg.present.location import Location
 from capreg.present.plots import inference
 from capreg.present.plots.edges import matrix
-from capreg.present.report import component, edges, methods, overview
+from capreg.present.report import component, edges, followups, methods, overview
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Bullets, Gallery, Section, Table, Text, render
 from capreg.present.terms import term_table, terms_tested
-from capreg.result.result import Result
+from capreg.result.questions import Questions
 
 N_DRAWS = 100  # half of `stability`'s default: enough for an interval that is read by eye
 _MOST_MATRICES = 4
+_MOST_LISTED = 10
 _MOST_DRAWN = 10  # components
 
 
@@ -29,9 +31,10 @@ _MOST_DRAWN = 10  # components
 class Report:
     """The report on a result."""
 
-    result: Result
+    result: Questions
     atlas: Atlas
     comparison: Comparison | None = None
+    asked: Followups | None = None
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -41,7 +44,8 @@ class Report:
             _total(self),
             _connectivity(self),
             _networks(self),
-            *(component.section(self.answers, self.atlas, name) for name in drawn),
+            *(component.section(self.result, self.answers, self.atlas, name) for name in drawn),
+            *(followups.sections(self.asked) if self.asked else ()),
             _comparison(self),
             _data(self),
             _methods(self),
@@ -126,10 +130,16 @@ def _comparison(report: Report) -> Section:
 def _data(report: Report) -> Section:
     result = report.result
     blocks: list[Block] = [Bullets([*result.describe(), *filter(None, [report.atlas.note])])]
+    if result.options.where:
+        blocks.append(Text(f"Subjects had to meet this condition: {result.options.where}"))
+    sample = result.sample().reset_index(names="")
+    blocks.append(Table("Who was studied, and who was left out.", sample))
     if result.excluded.empty:
         blocks.append(Text("No subject or region was left out."))
     else:
-        blocks.append(Table("Left out.", result.excluded.rename(columns=str.capitalize)))
+        excluded = result.excluded.rename(columns=str.capitalize)
+        folded = "Everything that was left out" if len(excluded) > _MOST_LISTED else ""
+        blocks.append(Table("Left out.", excluded, folded))
     return Section("Data", blocks)
 
 
@@ -137,4 +147,5 @@ def _methods(report: Report) -> Section:
     text = methods.paragraph(
         report.result, report.atlas, 0 if report.stability is None else N_DRAWS
     )
+    text = " ".join([text, *(followups.methods(report.asked) if report.asked else ())])
     return Section("Methods", [Text(text), *(Text(x, "small") for x in methods.references(text))])

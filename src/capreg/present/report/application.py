@@ -1,0 +1,69 @@
+"""The report on a saved model's use in a new cohort."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from capreg.inference.permutation import LEVEL
+from capreg.messages import count
+from capreg.present.effects import change_cells
+from capreg.present.plots import forests
+from capreg.present.report.drawing import draw
+from capreg.present.report.page import Block, Bullets, Gallery, Section, Table, Text
+from capreg.present.text import percent
+from capreg.result.saving import SavedModel
+
+_MOST_TERMS = 6
+_METHOD = (
+    "The directions were fixed by the training study. Their variance in the new scans was "
+    "regressed on the terms by Gamma regression, with robust errors, and the adjusted terms were "
+    "fitted afresh. The p-values are two-sided, and are not corrected."
+)
+
+
+def sections(
+    model: SavedModel,
+    lines: Sequence[str],
+    replication: pd.DataFrame | None,
+    deviations: pd.DataFrame | None,
+) -> list[Section]:
+    """`lines` say what was read, and why either table is missing."""
+    found = [] if replication is None else [Section("Replication", _replicated(model, replication))]
+    if deviations is not None:
+        columns = {
+            "Scans": deviations.count(),
+            "Mean": deviations.mean(),
+            "SD": deviations.std(),
+            "Beyond ±2": (deviations.abs() > 2).sum(),
+        }
+        caption = (
+            "Each scan’s score against what its covariates predict. In the training population the "
+            "mean is 0, the SD is 1, and about 5% lie beyond ±2."
+        )
+        table = pd.DataFrame(columns).reset_index(names="Component")
+        found.append(Section("Deviations", [Table(caption, table)]))
+    return [*found, Section("Data", [Bullets(lines)])]
+
+
+def _replicated(model: SavedModel, new: pd.DataFrame) -> list[Block]:
+    old = model.tables.get("effects", new[:0])
+    old = new[["component", "term"]].merge(old, "left")
+    cells = change_cells(new)
+    blocks: list[Block] = []
+    if old["estimate"].notna().any():
+        cells["Training, held out"] = old["estimate"].map(percent)
+    if n_found := (was_found := old["p_value"] <= LEVEL).sum():
+        is_alike = (new["p_value"] <= LEVEL) & (np.sign(new["estimate"] * old["estimate"]) > 0)
+        lead = (
+            f"Of {count(n_found, 'effect')} that passed in training, "
+            f"{(was_found & is_alike).sum()} passed again with the same sign (p ≤ {LEVEL})."
+        )
+        blocks.append(Text(lead, "lead"))
+    caption = "Effects of one unit, with their 95% intervals."
+    pictures = [
+        draw(f"replication_{number}", caption, forests.replication, model, new, term)
+        for number, term in enumerate(new["term"].unique()[:_MOST_TERMS], 1)
+    ]
+    table = Table("Change in variance for one unit of each term.", cells)
+    return [*blocks, table, Gallery(pictures), Text(_METHOD, "small")]
