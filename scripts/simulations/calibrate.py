@@ -15,7 +15,7 @@ from scripts.cohorts import DATA
 from scripts.simulations import settings, traps
 
 FEW = 99  # permutations. A test's level does not depend on how many there are
-N_INTERVALS = 500  # of the runs of a null setting, this many also estimate effects
+N_INTERVALS = 300  # of the runs of a null setting, this many also estimate effects
 
 
 def covers(effects, value):
@@ -125,8 +125,8 @@ TABLES = {
     "traps-20": (null, traps.WIDER, 1000),
     "pairs": (null, traps.PAIRS, 1000),
     "real": (null, traps.REAL, 500),
-    "others": (others, _some(traps.TRAPS, "inter", "factors", "length", "sites", "conf"), 400),
-    "terms": (terms, _some(traps.TRAPS, "inter", "factors", "conf"), 400),
+    "others": (others, _some(traps.TRAPS, "inter", "factors", "length", "sites", "conf"), 300),
+    "terms": (terms, _some(traps.TRAPS, "inter", "factors", "conf"), 300),
     "limits": (null, traps.LIMITS, 500),
     "unclustered": (rejection, settings.UNCLUSTERED, 500),
     "short-scans": (rejection, settings.SHORT_SCANS, 500),

@@ -94,15 +94,12 @@ def is_steady(sandwiches: list[Sandwich], contrasts: Floats) -> bool:
 def widen(held_out: Estimates, in_sample: Estimates) -> Estimates:
     """Held-out estimates whose intervals reach the effect along the true direction.
 
-    A direction is found imperfectly. That inflates the estimate in sample by some amount, and
-    shrinks the held-out one by that amount over the share of subjects that were trained on. The
-    interval is stretched to cover one of the in-sample width about the point where they balance.
+    A direction is found imperfectly. That inflates an effect in sample and shrinks it in held-out
+    subjects, so the truth lies between them. The interval therefore takes in the in-sample one.
     """
-    trained = _SCORED.mean() / N_FOLDS
-    shift = (held_out.estimate - in_sample.estimate) * trained / (1 + trained)
     return held_out._replace(
-        ci_low=np.minimum(held_out.ci_low, in_sample.ci_low + shift),
-        ci_high=np.maximum(held_out.ci_high, in_sample.ci_high + shift),
+        ci_low=np.minimum(held_out.ci_low, in_sample.ci_low),
+        ci_high=np.maximum(held_out.ci_high, in_sample.ci_high),
     )
 
 

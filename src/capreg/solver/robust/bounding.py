@@ -63,6 +63,13 @@ def unpack(triangles: Floats) -> Floats:
     return triangles.take(_places(int((2 * triangles.shape[-1]) ** 0.5))[1], axis=-1)
 
 
+def forms(vectors: Floats, earlier: Floats) -> Floats:
+    """Factors on a triangle that sum to u'Pu, less P's mean outside (..., k, r) earlier rows."""
+    n_earlier, size = earlier.shape[-2:]
+    form = vectors[..., None] * vectors[..., None, :] + earlier.mT @ earlier / (size - n_earlier)
+    return pack(form * (2 - np.eye(size)))
+
+
 def square_weights(scales: Floats) -> Floats:
     """Factors on a triangle's squares that make them sum to ‖DPD‖², for (..., r) diagonals D."""
     return pack(

@@ -9,7 +9,7 @@ from capreg.arrays import Floats
 from capreg.solver.gamma import floored
 from capreg.solver.problem import Minimum, Problem
 from capreg.solver.regressors import Batch
-from capreg.solver.robust.bounding import Bounded, pack, square_weights
+from capreg.solver.robust.bounding import Bounded, forms, square_weights
 from capreg.solver.robust.search import RobustSearch
 
 _N_FLIPPED = 40
@@ -82,10 +82,7 @@ class RobustProblem(Problem):
 
     def _along(self, index: int) -> Floats:
         """(n,) each scan's u'Pu for a component, less its mean over the dimensions left."""
-        *earlier, vector = self.vectors(index + 1)
-        size = len(vector)
-        form = np.outer(vector, vector) + sum(np.outer(x, x) for x in earlier) / (size - index)
-        return self.bounded.triangles @ pack(form * (2 - np.eye(size)))
+        return self.bounded.triangles @ forms(self.component(index).vector, self.vectors(index))
 
     @cached_property
     def _noise(self) -> Floats:

@@ -16,7 +16,7 @@ from capreg.arrays import Floats, Ints
 from capreg.solver.groups import ratio
 from capreg.solver.regressors import Batch
 from capreg.solver.robust import peaks
-from capreg.solver.robust.bounding import square_weights, unpack
+from capreg.solver.robust.bounding import forms, square_weights, unpack
 from capreg.solver.vectors import lengths, unit
 
 _STATISTIC, _DIRECTION = (16, 2), (24, 3)  # Lanczos steps, and rounds of alternation
@@ -70,7 +70,7 @@ class RobustSearch:
         """In standard deviations above chance. Before the first component, a second column has
         the larger of that and the same for the size of the whole change."""
         sizes = self._measure(self._regress(batch), earlier[None], _STATISTIC)[0]
-        peak, whole = self._above_chance(sizes, earlier, _STATISTIC).max(axis=-1).T
+        peak, whole = self._above(self._chance(earlier, _STATISTIC), sizes).max(axis=-1).T
         return peak[:, None] if earlier.size else np.column_stack([peak, np.maximum(peak, whole)])
 
     def best(self, batch: Batch, earlier: Floats, triangles: Floats) -> tuple[Floats, bool]:
@@ -132,19 +132,32 @@ class RobustSearch:
         whole = np.sqrt(np.einsum("bqm,bqm->bm", triangles, triangles) @ self._square_weights.T)
         return ratio(np.stack([heights, whole], axis=1), errors[:, None]), vectors
 
-    def _above_chance(self, sizes: Floats, earlier: Floats, budget: tuple[int, int]) -> Floats:
-        """Sizes as standard scores, against flipped designs with these (k, r) earlier vectors."""
+    def _chance(self, earlier: Floats, budget: tuple[int, int]) -> Floats:
+        """The sizes that flipped designs give, after these (k, r) earlier vectors."""
         if (key := bytes(budget) + earlier.tobytes()) not in self._known:
-            self._known[key] = self._measure(self._by_chance, earlier[None], budget)[0]
-        chance = self._known[key]
+            self._known[key] = self._measure(self._flipped, earlier[None], budget)[0]
+        return self._known[key]
+
+    def _above(self, chance: Floats, sizes: Floats) -> Floats:
+        """Sizes as standard scores, less their handicaps."""
         return (sizes - chance.mean(axis=0)) / (chance.std(axis=0) + _NEGLIGIBLE) - self._handicaps
 
     def _choose(self, regressed: Regressed, earlier: Floats) -> tuple[Ints, Floats]:
-        """Each design's better weighting, and its (b, r) peak there."""
+        """Each design's better weighting, and its (b, r) peak there.
+
+        A weighted direction is biased, and could leave enough of a strong effect to be found again.
+        So once the plain peak is overwhelming, the weighted one must account for all of it that is
+        not overfitting: noise whose own peak is 2σ lifts an effect of size θ to θ + σ²/θ.
+        """
         sizes, vectors = self._measure(regressed, earlier, _DIRECTION)
-        plain, weighted = self._above_chance(sizes, earlier[0], _DIRECTION)[:, 0].T
-        # A weighted direction is biased, and leaves enough of a strong effect to be found again.
-        choices = ((weighted > plain) & (plain < _OVERWHELMING)).astype(int)
+        chance = self._chance(earlier[0], _DIRECTION)
+        plain, weighted = self._above(chance, sizes)[:, 0].T
+        height, edge = sizes[:, 0, 0], chance[:, 0, 0].mean()
+        effect = (height + np.sqrt(np.maximum(height**2 - edge**2, 0))) / 2
+        directions = unit(vectors[:, 1] * self.scales[1])
+        slopes = np.vecdot(regressed.triangles, forms(directions, earlier)[:, None])
+        is_whole = lengths(slopes)[:, 0] >= effect * regressed.errors[:, 0]
+        choices = np.where(plain < _OVERWHELMING, weighted > plain, is_whole).astype(int)
         return choices, vectors[np.arange(len(choices)), choices]
 
     def _carry_back(self, vectors: Floats, choices: Ints, earlier: Floats) -> Floats:
@@ -166,7 +179,7 @@ class RobustSearch:
         return np.array([[0, weighted], [weighted / 2 + whole, weighted + whole]])
 
     @cached_property
-    def _by_chance(self) -> Regressed:
+    def _flipped(self) -> Regressed:
         return self._regress(self.flipped)
 
     @cached_property
