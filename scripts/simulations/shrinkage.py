@@ -8,8 +8,9 @@ from scripts.cohorts import DATA, abide, subset
 from scripts.simulations import settings
 
 CHOICES = {
-    "none": {},
-    "rank 50": {"rank": 50},
+    "none": {"method": "cap"},
+    "robust": {},
+    "rank 50": {"rank": 50, "method": "cap"},
     "shrinkage 0.15": {"shrinkage": 0.15},
     "shrinkage cv": {"shrinkage": "cv"},
 }
@@ -37,7 +38,7 @@ def cosine_with_truth(seed, options):
 
 
 if __name__ == "__main__":
-    for name, options in {**CHOICES, "rank 10": {"rank": 10}}.items():
+    for name, options in {**CHOICES, "rank 10": {"rank": 10, "method": "cap"}}.items():
         cosine = np.mean([cosine_with_truth(seed, options) for seed in range(10)])
         line = f"{name:15} short scans: cosine {cosine:.3f}"
         if DATA.is_dir():

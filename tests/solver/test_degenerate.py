@@ -45,6 +45,12 @@ def test_a_small_group_with_a_null_direction_is_named(small_site):
         capreg.fit(*small_site, "age + site", method="cap", n_components=1)
 
 
+def test_such_a_group_is_refused_before_any_search(small_site, monkeypatch):
+    monkeypatch.delattr("capreg.analysis.analysis.solve")
+    with pytest.raises(capreg.InputError, match="site = tiny"):
+        capreg.fit(*small_site, "age + site", method="cap", n_components=1)
+
+
 @pytest.mark.parametrize("remedy", [{"rank": 5}, {"shrinkage": 0.1}, {"shrinkage": "cv"}])
 def test_the_remedies_for_a_small_group_work(small_site, remedy):
     assert capreg.fit(

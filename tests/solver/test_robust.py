@@ -25,6 +25,8 @@ def test_bounded_matrices_are_one_function_of_the_whitened_ones_with_one_trace()
     bounded = axes.mT @ unpack(problem.bounded.triangles) @ axes
     centred = np.einsum("ijj->ij", bounded)
     np.testing.assert_allclose(bounded, centred[:, :, None] * np.eye(12), atol=1e-9)
+    np.testing.assert_allclose(centred.sum(axis=1), 0, atol=1e-9)
+    assert centred[0, 0] == pytest.approx(-0.4)
     # A short scan has an eigenvalue of zero, which shows the mean that was subtracted.
     odds = 1 / (1 / (centred - centred[0, 0])[:, 4:] - 1)
     np.testing.assert_allclose(
@@ -34,14 +36,13 @@ def test_bounded_matrices_are_one_function_of_the_whitened_ones_with_one_trace()
 
 def test_no_scans_gain_and_no_regions_unit_changes_a_direction_or_a_test():
     rng = np.random.default_rng(0)
-    mixing = rng.normal(size=(20, 20)) * np.geomspace(1, 0.05, 20)
-    study = capreg.simulate(100, 20, effects=["0.005 * age"], mixing=mixing)
-    gains, units = rng.lognormal(size=(100, 1, 1)), rng.lognormal(sigma=3, size=20)
+    study = strong_axes(1, 0.1).truth
+    gains, units = rng.lognormal(size=(100, 1, 1)), rng.lognormal(sigma=3, size=40)
     plain, scaled = (
         capreg.fit(
             capreg.Cohort.from_covariances(x),
             study.table,
-            "age",
+            "x",
             n_components=2,
             standardize="none",
         )

@@ -23,8 +23,11 @@ def findings(cohort, table, nuisance):
     for formula, others in {"age": ["sex"], "sex": ["age"], "age:sex": ["age", "sex"]}.items():
         given, options = (cohort, table, formula), RUN | {"adjust": " + ".join(nuisance + others)}
         row = {"Term": formula.replace(":", " × ")}
-        for name, method in {"CAP": "cap", "CAP-C": "common"}.items():
-            row[name] = tally(capreg.fit(*given, method=method, **options).test()["p_value"])
+        for name, method in {"CAP": "robust", "Likelihood": "cap", "CAP-C": "common"}.items():
+            fit = capreg.fit(*given, method=method, **options)
+            if method == "robust":
+                row["Overall"] = f"{fit.overall()['p_value']['all']:.2g}"
+            row[name] = tally(fit.test()["p_value"])
         row["PCA"] = tally(capreg.baselines.pca(*given, **options).effects["p_fwe"])
         row["Common PCA"] = tally(capreg.baselines.common_pca(*given, **options).effects["p_fwe"])
         edges = capreg.baselines.edgewise(*given, **options).effects
@@ -47,8 +50,8 @@ def predictions(cohort, table, nuisance, train):
     part = subset(cohort, train)
     options = {"adjust": " + ".join(nuisance) or None, "n_components": 1, "n_jobs": 1}
     scores = {}
-    for name, shrinkage in {"CAP": 0, f"CAP, `shrinkage={SHRINKAGE}`": SHRINKAGE}.items():
-        fit = capreg.fit(part, training, "age", shrinkage=shrinkage, **options)
+    for name, method in {"CAP": "robust", "Likelihood": "cap"}.items():
+        fit = capreg.fit(part, training, "age", method=method, **options)
         scores[name] = fit.transform(cohort)["C1"] * np.sign(fit.coefficients.loc["age", "C1"])
     shrunk = Shrinkage(SHRINKAGE).transform(cohort.covariances)  # these need positive eigenvalues
     tangent = TangentSpace({"mean": "logeuclid", "map": "riemann"})
@@ -84,7 +87,9 @@ def main(options):
         table = table.astype({"sex": str})
         print(f"{name}: {cohort.describe()}. Ages {table['age'].min()} to {table['age'].max()}.\n")
         found += [{"Cohort": name} | row for row in findings(cohort, table, nuisance)]
-        predicted.append({"Cohort": name} | held_out_correlations(cohort, table, nuisance))
+        fit = capreg.fit(cohort, table, "age", adjust=" + ".join(nuisance) or None, **RUN)
+        whole = {"Cohort": name, "`overall()`": f"{fit.overall()['correlation']['all']:.2f}"}
+        predicted.append(whole | held_out_correlations(cohort, table, nuisance))
     print(f"Number found (least corrected p), {RUN['n_permutations']} permutations\n")
     print_table(found)
     print(f"Held-out correlation with age: mean (range) of {N_REPEATS} five-fold splits\n")

@@ -9,7 +9,7 @@ from scripts.simulations.validation.reporting import COLOURS, panels, print_tabl
 N_REGIONS = 20
 TABLE = pd.DataFrame({"x": np.tile([-0.5, 0.5], 50)})
 X, REGIONS = TABLE["x"].to_numpy(), np.eye(N_REGIONS)
-RUN = {"n_permutations": 199, "n_jobs": 1}
+RUN = {"n_permutations": 99, "n_jobs": 1}
 
 
 def network(first, last, strength=1.0):

@@ -11,7 +11,7 @@ AXES = np.full((5, 5), 1 / (5 + 5**0.5)) - np.eye(5)
 AXES[0] = AXES[:, 0] = 5**-0.5
 INTERCEPTS, SLOPES = np.array([5, 4, 1, -1, -2]), np.array([0, -1, 1, 0, 0])
 PLANTED = np.flatnonzero(SLOPES)
-FEW = {"n_permutations": 39}  # for the variants; CAP itself runs with every default
+FEW = {"n_permutations": 39}
 
 
 def draw(seed, n_subjects=100, n_samples=100):
@@ -59,7 +59,8 @@ def baseline(given, method):
 
 
 METHODS = {
-    "CAP": cap,
+    "CAP": lambda given: cap(given, n_permutations=99),
+    "CAP, likelihood": lambda given: cap(given, method="cap", **FEW),
     "CAP, orthogonal": lambda given: cap(given, orthogonality="orthogonal", n_components=2, **FEW),
     "CAP-C": lambda given: cap(given, method="common", **FEW),
     "PCA": lambda given: baseline(given, capreg.baselines.pca),
@@ -69,7 +70,7 @@ COLUMNS = ("Bias", "SD", "Cosine", "Coverage", "Held-out bias", "Published cover
 
 
 def main(options):
-    runs, rows = options.runs or 1000, []
+    runs, rows = options.runs or 500, []
     results = np.array(
         [[method(given) for method in METHODS.values()] for given in map(draw, range(runs))], float
     )
