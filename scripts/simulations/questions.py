@@ -1,6 +1,6 @@
 """Measure the methods that follow a fit, and print the figures of docs/paper.md.
 
-python -m scripts.simulations.questions scores|regress|leave-out|curves|power|time [--runs 1000]
+python -m scripts.simulations.questions TABLE [--runs 1000]
 """
 
 import argparse
@@ -12,7 +12,6 @@ import pandas as pd
 
 import capreg
 from scripts import cohorts
-from scripts.simulations.calibrate import covers, measure
 
 N_REGIONS, N_POINTS, N_SITES = 8, 60, 6
 
@@ -30,6 +29,10 @@ def draw(seed, slope=0.0, n=120, link=0.0, between=0.0, formula="x", **options):
     return capreg.fit(study.cohort, table, formula, **options)
 
 
+def covers(row, value):
+    return row["ci_low"] <= value <= row["ci_high"]
+
+
 def correlations(fit):
     """Of the scores with x, counted as positive where they agree with the fitted slope."""
     x = fit.study.table["x"] * np.sign(fit.coefficients.loc["x", "C1"])
@@ -41,8 +44,13 @@ def rejections(fit, adjust=None):
 
 
 def coverage(fit, slope=0.0):
-    pooled = fit.leave_out("site").iloc[-1]
-    return {"covers": covers(pooled, slope), "rejects": pooled["p_value"] <= 0.05}
+    pooled, passes = fit.leave_out("site").iloc[-1], fit.test()["p_value"].item() <= 0.05
+    return {
+        "covers": covers(pooled, slope),
+        "rejects": pooled["p_value"] <= 0.05,
+        "component passes": passes,
+        "passes and covers": passes and covers(pooled, slope),
+    }
 
 
 def curves(fit, slope=0.0):
@@ -56,7 +64,10 @@ def curves(fit, slope=0.0):
 SPLINES = "cr(x, df=3) + cr(z, df=3)"
 WEAK, STRONG = 0.07, 0.12
 TABLES = {
-    "scores": {"no effect": (correlations, draw)},
+    "scores": {
+        "no effect": (correlations, draw),
+        "no effect, three components": (correlations, partial(draw, n_components=3)),
+    },
     "regress": {
         "no effect": (rejections, draw),
         "no effect, z follows x": (rejections, partial(draw, link=0.6)),
@@ -101,6 +112,18 @@ def power(n_runs, n=120):
             )
 
 
+def real_power(n_runs):
+    """The estimates from all of ABIDE's diagnosis, against random parts of it."""
+    (cohort, table), rng = cohorts.abide(), np.random.default_rng(0)
+    options = {"adjust": "site + age + motion", "n_components": 1, "n_jobs": 1}
+    estimates = capreg.fit(cohort, table, "diagnosis", **options).power([66, 132])["power"]
+    for size, estimate in estimates.items():
+        parts = (np.sort(rng.permutation(len(table))[:size]) for _ in range(n_runs))
+        fits = (capreg.fit(cohort[x], table.iloc[x], "diagnosis", **options) for x in parts)
+        truth = np.mean([fit.test(99)["p_value"].item() <= 0.05 for fit in fits])
+        print(f"| ABIDE, {size} subjects | in random parts {truth:.0%} | estimate {estimate:.0%} |")
+
+
 def timing():
     """Processor time on ABIDE's diagnosis, with the scans read already."""
     cohort, table = cohorts.abide()
@@ -114,13 +137,15 @@ def timing():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=[*TABLES, "power", "time"])
+    parser.add_argument("table", choices=[*TABLES, "power", "real-power", "time"])
     parser.add_argument("--runs", type=int, default=1000)
     arguments = parser.parse_args()
     if arguments.table == "power":
         power(arguments.runs)
+    elif arguments.table == "real-power":
+        real_power(arguments.runs)
     elif arguments.table == "time":
         timing()
     for name, (check, setting) in TABLES.get(arguments.table, {}).items():
-        rates = measure(check, setting, arguments.runs)
+        rates = pd.DataFrame(check(setting(seed)) for seed in range(arguments.runs)).mean()
         print(f"| {name} |", *(f"{key} {rate:.3f} |" for key, rate in rates.items()), flush=True)

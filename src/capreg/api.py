@@ -29,7 +29,13 @@ class Fit(Questions):
     """The result of `capreg.fit`: tables, inference, and their presentation."""
 
     def summary(self) -> str:
-        """What was understood and what was found, with p-values and held-out effects."""
+        """Say what was found and what was understood, with p-values and held-out effects.
+
+        Returns
+        -------
+        str
+            Text that shows as itself at a prompt.
+        """
         return summarise(self)
 
     def connectivity(
@@ -212,6 +218,17 @@ def fit(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) 
 
 def load(path: str | Path) -> SavedModel:
     """Read a model that `Fit.save` or `capreg fit` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model's file.
+
+    Returns
+    -------
+    SavedModel
+        The fit's tables and findings, with `transform`, `predict`, `deviations` and `replicate` for
+        new subjects.
 
     Raises
     ------

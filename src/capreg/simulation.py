@@ -55,7 +55,9 @@ def simulate(
     Parameters
     ----------
     n_subjects, n_regions : int
+        The numbers of subjects and of regions.
     n_samples : int, or one for each scan
+        The number of time points.
     effects : sequence
         The log variance of each planted source: an expression in the table's columns, such as
         ``"0.02 * age + 0.5 * (sex == 'M')"``, or a value for each scan. Empty means no effect.
@@ -68,11 +70,18 @@ def simulate(
     scatter, subject_scatter, family_scatter : float
         The standard deviation of every source's log variance between scans, subjects and families.
     autocorrelation : float
-        Of every series, at lag 1.
+        The correlation of every series with itself one time point later.
     mixing : (regions, sources) array, optional
         The sources' maps. The default is orthogonal, and the same for every seed, so that two seeds
         give two samples of one population. Its variances run from 1 to 10 in no order.
     seed : int
+        The seed of the table and the series.
+
+    Returns
+    -------
+    Simulation
+        The `cohort` and `table` for `capreg.fit`, the `series`, and the true `directions` and
+        `patterns`.
 
     Examples
     --------

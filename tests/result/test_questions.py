@@ -52,7 +52,9 @@ def test_held_out_scores_follow_a_real_component_on_its_scale(fit):
 
 
 def test_held_out_scores_do_not_follow_noise():
-    runs = pd.DataFrame(questions.correlations(questions.draw(seed, n=60)) for seed in range(80))
+    runs = pd.DataFrame(
+        questions.correlations(questions.draw(seed, n=60, n_components=3)) for seed in range(80)
+    )
     assert runs["in sample"].mean() > 0.3
     assert abs(runs["held out"].mean()) < 0.04
 

@@ -1,8 +1,8 @@
 """Score each part of a sample along directions that were found on the other parts.
 
 Choosing among a refit's components by their likeness to the reported one lets the held-out subjects
-back in, since they helped to choose that one. So a refit offers only as many components as are
-reported or real, and a component that runs against the reported effect is turned round.
+back in, since they helped to choose that one. So only the components that pass the test are
+matched, and the others keep their order. One that runs against the reported effect is turned round.
 """
 
 from typing import NamedTuple
@@ -34,10 +34,11 @@ class Crossed(NamedTuple):
 def cross(analysis: Analysis, training: Floats, label: str) -> Crossed:
     """Search again under each row of (b, n) factors on the weights."""
     problem, reported = analysis.problem, analysis.components.directions
-    count = len(reported) + _is_another_real(analysis)
-    found = refits.search(problem, training * problem.trust, count, analysis.workers, label)
-    pooled = problem.pooling[1]
-    directions = refits.match(found, reported, pooled)
+    k, n_real, pooled = len(reported), _count_real(analysis), problem.pooling[1]
+    factors = training * problem.trust
+    found = refits.search(problem, factors, max(k, n_real), analysis.workers, label)
+    matched = refits.match(found[:, :n_real], reported[:n_real], pooled)
+    directions = np.hstack([matched, found[:, n_real:k]])
     images = directions @ pooled
     sizes = np.vecdot(images, directions) * np.vecdot(reported @ pooled, reported)
 
@@ -46,7 +47,7 @@ def cross(analysis: Analysis, training: Floats, label: str) -> Crossed:
     target = _trends(whole, problem.raw.variances(reported)[None])
     agreement = np.vecdot(trends, target * whole.weights * training[:, None])
     signs = np.where(agreement < 0, -1.0, 1.0)
-    return Crossed(directions, signs, np.vecdot(images, reported) / np.sqrt(sizes))
+    return Crossed(directions, signs, np.abs(np.vecdot(images, reported)) / np.sqrt(sizes))
 
 
 @one_blas_thread()
@@ -65,13 +66,11 @@ def held_out_scores(analysis: Analysis) -> Floats:
     return np.take_along_axis(scores, folds[None, None], axis=0)[0]
 
 
-def _is_another_real(analysis: Analysis) -> bool:
-    """Whether the component after the reported ones passes the test."""
-    index, options = len(analysis.components.directions), analysis.options
-    if index == analysis.problem.span.rank or analysis.why_no_test:
-        return False
-    draws = options.n_permutations or _FEW_PERMUTATIONS, options.seed
-    return all(analysis.test(i, *draws).p_value <= LEVEL for i in range(index + 1))
+def _count_real(analysis: Analysis) -> int:
+    """How many components pass the test, of the reported ones and one more."""
+    most = min(len(analysis.components.directions) + 1, analysis.problem.span.rank)
+    draws = analysis.options.n_permutations or _FEW_PERMUTATIONS, analysis.options.seed
+    return next((i for i in range(most) if analysis.test(i, *draws).p_value > LEVEL), most)
 
 
 def _trends(batch: Batch, variances: Floats) -> Floats:

@@ -119,6 +119,7 @@ class Cohort:
 
     @property
     def n_regions(self) -> int:
+        """The number of regions in each matrix."""
         return self.covariances.shape[1]
 
     @property
@@ -162,7 +163,24 @@ class Cohort:
     def measure(
         self, observations: Ints, names: Names, options: Options, problems: Problems = None
     ) -> Measured:
-        """Screen and standardise some observations, which messages call by these `names`."""
+        """Screen and standardise some observations. `capreg.fit` calls this.
+
+        Parameters
+        ----------
+        observations : array of int
+            Their positions in the cohort.
+        names : sequence
+            What messages call them.
+        options : Options
+            The options of the run.
+        problems : list, optional
+            Where faults are collected. The default is to raise the first.
+
+        Returns
+        -------
+        Measured
+            The usable matrices, and an account of what was left out.
+        """
         variances = np.einsum("ijj->ij", self.covariances)[observations]
         usable, covered, exclusions = screen(
             variances, names, self.region_index, options.missing, problems
@@ -181,9 +199,21 @@ class Cohort:
         return Measured(usable, covered, matrices, lengths, space, exclusions)
 
     def project(self, places: Ints, directions: Floats, standardize: str | None) -> "Cohort":
-        """The cohort of (k, k) covariances along (k, p) directions, whose regions lie at `places`.
+        """Reduce each matrix to the signals along some directions. `transform` calls this.
 
-        An observation that lacks one of the regions has a matrix of zeros.
+        Parameters
+        ----------
+        places : array of shape (p,)
+            The position in this cohort of each region of the directions.
+        directions : array of shape (k, p)
+            The weights of k components.
+        standardize : str or None
+            How each matrix is scaled first.
+
+        Returns
+        -------
+        Cohort
+            Matrices of shape (k, k). An observation that lacks one of the regions has zeros.
         """
         aligned = select(self.covariances, np.arange(len(self)), places, standardize)
         usable = (np.einsum("ijj->ij", self.covariances)[:, places] > 0).all(axis=1)
@@ -237,7 +267,13 @@ class Cohort:
         return {"covariances": covariances}
 
     def describe(self) -> str:
-        """The numbers of subjects and regions, and the range of scan lengths."""
+        """Say how large the cohort is.
+
+        Returns
+        -------
+        str
+            The numbers of subjects and regions, and the range of scan lengths.
+        """
         n_subjects = len(set(self.ids)) if self.ids else len(self)
         return describe_size(
             len(self), n_subjects, count(self.n_regions, self.noun), self.n_samples

@@ -33,7 +33,9 @@ def power(problem: Problem, test: ComponentTest, units: Units, seed: int, ratios
     evidence = max(middle + (chdtri(df, p_value) - middle) / share, 1e-9)
     is_positive = chndtr(evidence, df, 0) > _QUANTILES
     noncentrality = np.where(is_positive, chndtrinc(evidence, df, _QUANTILES), 0)
-    return 1 - chndtr(chdtri(df, LEVEL), df, noncentrality[:, None] * ratios)
+    n, spent = problem.regressors.adjusted.shape  # each adjusted column costs any study one scan
+    growth = np.maximum(ratios * n - spent, 0) / (n - spent)
+    return 1 - chndtr(chdtri(df, LEVEL), df, noncentrality[:, None] * growth)
 
 
 def _diluted(problem: Problem, units: Units, seed: int, share: float) -> float:

@@ -25,37 +25,7 @@ _BLOCK_ENTRIES = 2_000_000
 def connectivity(
     fit: Result, term: str | None = None, components: Components | None = None, *, atlas: Any = None
 ) -> pd.DataFrame:
-    """Estimate how the correlation between each pair of regions changes with a term.
-
-    By default this is the overall change, from a regression of every correlation on the tested and
-    the adjusted terms. It does not depend on the components, and it includes noise. Given
-    `components`, it is the change that their effects alone imply, starting from the pooled
-    covariance. Those effects are the held-out ones wherever there are any.
-
-    Parameters
-    ----------
-    term : str, optional
-        A tested term, or a name in `fit.contrasts`. It may be left out if only one is tested.
-    components : str, int or list, optional
-        The components whose change is wanted, by name or number.
-    atlas : path, DataFrame or list, optional
-        An atlas that gives names to regions which the series only number.
-
-    Returns
-    -------
-    DataFrame
-        The change in correlation for one unit of the term, with a row and a column for each region.
-        It is symmetric, and its diagonal is zero.
-
-    Examples
-    --------
-    >>> import capreg
-    >>> study = capreg.simulate(effects=["0.02 * age"])
-    >>> fit = capreg.fit(study.cohort, study.table, "age")
-    >>> overall, implied = connectivity(fit, "age"), connectivity(fit, "age", "C1")
-    >>> overall.shape, bool(overall.stack().corr(implied.stack()) > 0.8)
-    ((10, 10), True)
-    """
+    """The (p, p) table of `Fit.connectivity`: the overall change, or that along some components."""
     require_edges(fit.study, "Connectivity")
     family, terms, _ = family_of(fit.study, fit.options)
     term, names = term_name(term, terms), Atlas.of(atlas, fit).names
@@ -74,39 +44,7 @@ def connectivity(
 
 @one_blas_thread()
 def networks(fit: Result, term: str | None = None, atlas: Any = None) -> pd.DataFrame:
-    """Test how the mean correlation within each network, and between each two, changes.
-
-    Each estimate is the mean of the overall `connectivity` over the edges that join two networks,
-    so it does not depend on the components. The correction flips the signs of the covariates, with
-    the fit's `n_permutations` and `seed`. It covers every pair of networks and every tested term
-    together, whichever term is asked for.
-
-    Parameters
-    ----------
-    term : str, optional
-        A tested term, or a name in `fit.contrasts`. The default is all of them.
-    atlas : path, DataFrame or list
-        An atlas whose table has a column named network. A region without one is left out.
-
-    Returns
-    -------
-    DataFrame
-        A row for each `network_1`, `network_2` and `term`. It has the number of edges `n_edges`,
-        the `estimate` for one unit of the term, its `std_error`, its 95% interval from `ci_low` to
-        `ci_high`, the uncorrected `p_value`, and the family-wise `p_fwe`.
-
-    Examples
-    --------
-    >>> import capreg, pandas as pd
-    >>> study = capreg.simulate(effects=["0.02 * age"])
-    >>> fit = capreg.fit(study.cohort, study.table, "age")
-    >>> atlas = pd.DataFrame({"network": ["front"] * 4 + ["back"] * 6})
-    >>> networks(fit, "age", atlas)[["network_1", "network_2", "n_edges"]]
-      network_1 network_2  n_edges
-    0      back      back       15
-    1      back     front       24
-    2     front     front        6
-    """
+    """The table of `Fit.networks`: a test for each pair of networks and each term."""
     require_edges(fit.study, "A test of networks")
     labels, members = _members(Atlas.of(atlas, fit))
     family, terms, _ = family_of(fit.study, fit.options)

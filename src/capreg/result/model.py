@@ -40,21 +40,26 @@ class Model:
 
     @property
     def n_components(self) -> int:
+        """The number of components that are reported."""
         return len(self.components.objective)
 
     @property
     def directions(self) -> pd.DataFrame:
-        """Regions × components: the weights γ, at unit length with the largest positive."""
+        """Each component's weights on the regions, at unit length with the largest positive."""
         return by_component(self.components.directions, self.regions)
 
     @property
     def patterns(self) -> pd.DataFrame:
-        """Regions × components: where each component is expressed. Map these, not the weights."""
+        """How strongly each region expresses each component. Map these, and not the weights."""
         return by_component(self.components.patterns, self.regions)
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Terms × components, in sample: the intercept, the tested terms, then the adjusted."""
+        """The in-sample coefficients of each component's log variance.
+
+        The rows are the intercept, the tested terms, and then the adjusted ones. These slopes
+        overstate the effects, because the directions were chosen to fit them.
+        """
         terms = ["Intercept", *self.encoder.terms, *self.encoder.adjusted_terms]
         return by_component(self.components.coefficients, pd.Index(terms, name="term"))
 
@@ -65,12 +70,18 @@ class Model:
 
     @property
     def objective(self) -> pd.Series:
-        """F of each component. Lower is better, and under the pooled constraint 0 is no effect."""
+        """How well each component fits, as a negative log likelihood for each time point.
+
+        Lower is better, and under the pooled constraint 0 means no effect.
+        """
         return self._series("objective")
 
     @property
     def dfd(self) -> pd.Series:
-        """The deviation from diagonality of the components up to each one."""
+        """The deviation from diagonality of the components up to each one.
+
+        It is 1 if their signals are uncorrelated in every subject, and grows as they correlate.
+        """
         return self._series("dfd")
 
     @property
@@ -79,9 +90,19 @@ class Model:
         return self._series("converged")
 
     def transform(self, cohort: Cohort) -> pd.DataFrame:
-        """Score new subjects: log γ'S_iγ, as subjects × components.
+        """Score new scans by their log variance along each direction.
 
-        Regions are aligned and standardised as in training. A subject who lacks one gets NaN.
+        Regions are aligned and standardised as in training.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new scans, from `capreg.read` or a `from_` method of `Cohort`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each scan and a column for each component. A scan that lacks a region has NaN.
 
         Examples
         --------
@@ -96,7 +117,19 @@ class Model:
         return by_component(np.log(usable), cohort.index)
 
     def predict(self, table: Any, na_values: Any = None) -> pd.DataFrame:
-        """The log variance that each row's covariates predict, as rows × components.
+        """Predict each component's log variance from covariates, by the in-sample coefficients.
+
+        Parameters
+        ----------
+        table : path, DataFrame or dict
+            Rows with every column that the model uses.
+        na_values : value or list, optional
+            Further cells that mean a missing value.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of the table's, and a column for each component.
 
         Examples
         --------
@@ -114,10 +147,24 @@ class Model:
 
     @takes(Stage.JOIN)
     def deviations(self, cohort: Cohort, table: Any, **options: Any) -> pd.DataFrame:
-        """How unusual new subjects are for their covariates: z-scores, as subjects × components.
+        """Measure how unusual new scans are for their covariates.
 
-        They have mean 0 and SD 1 in new subjects from the training population. The rows are those
-        of `transform`, with NaN for a subject who lacks a region or a covariate.
+        A deviation is the score less its expected value, in standard deviations. It has mean 0 and
+        SD 1 in new subjects from the training population.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new scans, from `capreg.read` or a `from_` method of `Cohort`.
+        table : path, DataFrame or array
+            Their covariates, in the columns and units of the training table.
+        **options
+
+        Returns
+        -------
+        DataFrame
+            The rows of `transform` that meet any `where` condition, and a column for each
+            component. A scan that lacks a region or a covariate has NaN.
 
         Examples
         --------
@@ -150,7 +197,13 @@ class Model:
         return np.empty(0)
 
     def without_subjects(self) -> dict[str, Any]:
-        """The fields of a `Model` like this one that holds no subject's score."""
+        """Copy the model without any subject's score. Users call `save`.
+
+        Returns
+        -------
+        dict
+            The fields from which to make that model.
+        """
         bare = replace(self.components, variances=np.empty((self.n_components, 0)))
         return {x.name: getattr(self, x.name) for x in fields(Model)} | {"components": bare}
 
@@ -158,12 +211,26 @@ class Model:
     def replicate(
         self, cohort: Cohort, table: Any, *, contrasts: Contrasts | None = None, **options: Any
     ) -> pd.DataFrame:
-        """Effects at the fitted directions in an independent cohort, with sandwich errors.
+        """Estimate the effects along the fitted directions in an independent cohort.
 
-        The tested terms are encoded as in training, and the adjusted ones are fitted afresh, so
-        the new cohort may come from other sites. `options` are those of `capreg.fit` that join a
-        cohort to its table: `id_column`, `visit_column`, `cluster` and `na_values`. The columns
-        are those of `effects`, and `n_scans`: those that have every region and covariate.
+        By default the terms are the model's own. The tested ones are encoded as in training, and
+        the adjusted ones are fitted afresh, so the new cohort may come from other sites. `formula`
+        and `adjust` replace them. Scans that the model was fitted on are refused.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new scans, from `capreg.read` or a `from_` method of `Cohort`.
+        table : path, DataFrame or array
+            Their covariates, in the columns and units of the training table.
+        contrasts : dict, optional
+            Contrasts to estimate in place of the terms, as for `Fit.effects`.
+        **options
+
+        Returns
+        -------
+        DataFrame
+            The columns of `Fit.effects`, and in `n_scans` the number of scans that were used.
 
         Examples
         --------

@@ -37,6 +37,20 @@ class Result(Model):
 
     @classmethod
     def of(cls, analysis: Analysis, *inputs: Any) -> Self:
+        """Make the result of an analysis. Users call `capreg.fit`.
+
+        Parameters
+        ----------
+        analysis : Analysis
+            The study, with the components that were found in it.
+        *inputs
+            The cohort and the table, if they are to be kept for refits.
+
+        Returns
+        -------
+        Result
+            The analysis with labelled tables.
+        """
         study, found = analysis.study, analysis.components
         directions, patterns = study.space.expand(found.directions, found.patterns)
         return cls(
@@ -53,10 +67,12 @@ class Result(Model):
 
     @property
     def study(self) -> Study:
+        """The scans, regions and design that were fitted. Its parts may change between releases."""
         return self.analysis.study
 
     @property
     def options(self) -> Options:
+        """The options of the fit, as attributes, with the defaults filled in."""
         return self.analysis.options
 
     @property
@@ -71,7 +87,11 @@ class Result(Model):
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Subjects × components: log γ'S_iγ."""
+        """Each scan's log variance along each direction, with a column for each component.
+
+        The directions were chosen to make these scores follow the covariates. For a plot or an
+        effect size, use `held_out_scores`.
+        """
         return by_component(np.log(self.components.variances), self.study.subjects)
 
     @property
@@ -89,10 +109,12 @@ class Result(Model):
 
     @cached_property
     def norms(self) -> Norms | None:
+        """The mean and spread of new subjects' scores, or None if the sample is too small."""
         return calibrate(self.analysis)
 
     @property
     def marks(self) -> Floats:
+        """The digits of the scores by which `replicate` recognises the training scans."""
         return marks_of(np.log(self.components.variances[0]))
 
     @property
@@ -101,14 +123,32 @@ class Result(Model):
         return self.study.excluded
 
     def describe(self) -> list[str]:
-        """Sentences on what was understood, left out and searched."""
+        """Say what was understood, left out and searched.
+
+        Returns
+        -------
+        list of str
+            The sentences that end the summary.
+        """
         return self.study.describe() + describe_space(self.analysis.problem, self.options)
 
     def test(self, n_permutations: int | None = None, seed: int | None = None) -> pd.DataFrame:
-        """Is each component real? A permutation test in which every draw repeats the search.
+        """Test whether each component is real.
 
-        Returns `statistic` (close to -F), `p_value` and `n_permutations`, by component. The last
-        is below the number asked for where a result was clearly null.
+        Each permutation gives the tested covariates random signs and repeats the search, so the
+        test allows for the direction's having been chosen to fit them.
+
+        Parameters
+        ----------
+        n_permutations, seed : int, optional
+            The number of sign flips and their seed. The default is that of the fit.
+
+        Returns
+        -------
+        DataFrame
+            A row for each component. `statistic` is the evidence for it, and `p_value` is never
+            below that of an earlier component. `n_permutations` is below the number asked for where
+            a result was clearly null.
 
         Examples
         --------
@@ -163,7 +203,18 @@ class Result(Model):
     def null_distributions(
         self, n_permutations: int | None = None, seed: int | None = None
     ) -> dict[str, Floats]:
-        """The statistic of each component under each permutation of `test`."""
+        """Give the statistics that the search finds by chance.
+
+        Parameters
+        ----------
+        n_permutations, seed : int, optional
+            The number of sign flips and their seed. The default is that of the fit.
+
+        Returns
+        -------
+        dict
+            For each component's name, an array with its statistic in each permutation of `test`.
+        """
         draws, names = self._draws(n_permutations, seed), component_index(self.n_components)
         return {name: self.analysis.test(index, *draws).null for index, name in enumerate(names)}
 
@@ -171,17 +222,17 @@ class Result(Model):
     def effects(
         self, seed: int | None = None, *, contrasts: Contrasts | None = None, relative: bool = False
     ) -> pd.DataFrame:
-        """Effects on log variance, estimated on subjects that the directions have not seen.
+        """Estimate the effects on log variance, in subjects that the directions have not seen.
 
         Parameters
         ----------
         seed : int, optional
-            Of the split into folds.
+            The seed of the split into folds. The default is that of the fit.
         contrasts : dict, optional
             Contrasts to estimate in place of the terms, by name. Each is a dict of terms to
             weights, or a change between two values such as ``{"age": (10, 20), "sex": "M"}``.
             `fit.contrasts` holds the usual ones for an interaction.
-        relative : bool
+        relative : bool, default False
             Estimate effects on each component's share of the subject's total variance.
 
         Returns
@@ -209,7 +260,7 @@ class Result(Model):
 
     @property
     def contrasts(self) -> dict[str, dict[str, float]]:
-        """For an interaction: the slope in each group, and the group difference at the mean."""
+        """The usual contrasts of an interaction: each group's slope, and their gap at the mean."""
         terms = self.encoder.terms
         return {
             name: {term: float(x) for term, x in zip(terms, weights, strict=True) if x}
@@ -218,7 +269,21 @@ class Result(Model):
 
     @one_blas_thread()
     def total_variance(self, contrasts: Contrasts | None = None) -> pd.DataFrame:
-        """Effects on log trace(S_i), which every direction inherits. No search is involved."""
+        """Estimate the effects on the log of the variance summed over all regions.
+
+        Every direction inherits such an effect. No search is involved, so all subjects are used.
+
+        Parameters
+        ----------
+        contrasts : dict, optional
+            Contrasts to estimate in place of the terms, as for `Fit.effects`.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `effects`, for one component called ``"total"``. They are missing if
+            every scan has the same total, as correlation matrices do.
+        """
         names, matrix = contrast_matrix(contrasts, self.encoder)
         analysis = self.analysis
         sandwich = analysis.regression(self.study.totals[None])
@@ -229,7 +294,7 @@ class Result(Model):
 
     @property
     def influence(self) -> pd.DataFrame:
-        """Subjects × components: each subject's share of the component's fit. Columns sum to 1."""
+        """Each scan's share of each component's fit. Every column sums to 1."""
         shares = influence.shares(self.analysis.problem, self.n_components)
         return by_component(shares, self.study.subjects)
 
@@ -313,11 +378,28 @@ class Result(Model):
         n_draws: int = 1000,
         seed: int | None = None,
     ) -> pd.DataFrame:
-        """The published tests, for reproducing papers. They find effects in pure noise.
+        """Run the published tests, for reproducing papers.
 
-        They hold the direction fixed although it was chosen to fit the covariates. The columns are
-        those of `effects`; the likelihood-ratio test adds `statistic`. `interval`, `n_draws` and
-        `seed` belong to the bootstrap.
+        They hold the direction fixed although it was chosen to fit the covariates, so they find
+        effects in pure noise. Use `test` and `effects` for a new study.
+
+        Parameters
+        ----------
+        method : {"asymptotic", "likelihood-ratio", "bootstrap"}, default "asymptotic"
+            The normal approximation, a likelihood ratio for each coefficient, or a bootstrap of
+            subjects.
+        interval : {"percentile", "bca"}, default "percentile"
+            The kind of bootstrap interval.
+        n_draws : int, default 1000
+            The number of bootstrap draws.
+        seed : int, optional
+            The seed of the bootstrap. The default is that of the fit.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `effects`, for every coefficient. The likelihood-ratio test adds
+            `statistic`, and the bootstrap counts the draws without an estimate in `n_lost`.
 
         Examples
         --------

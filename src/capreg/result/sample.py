@@ -28,6 +28,7 @@ def sample_table(result: Result, by: str | None, columns: Sequence[str] | str) -
     groups = {"All": np.ones(len(joined), bool)}
     if by:
         factor = factor_of(joined, by, na_values)
+        factor = factor.set_categories(factor[is_kept].remove_unused_categories().categories)
         if len(levels := as_texts(factor.categories)) > _MOST_GROUPS:
             raise InputError(f"by may have {_MOST_GROUPS} levels, and {by} has {len(levels)}.")
         order = [level_key(x) for x in as_texts(variables[by].levels)] if by in variables else []

@@ -47,34 +47,92 @@ class SavedModel(Model):
 
     @property
     def marks(self) -> Floats:
+        """The digits of the scores by which `replicate` recognises the training scans."""
         return self.training_marks
 
     @cached_property
     def norms(self) -> Norms | None:
+        """The mean and spread of new subjects' scores, or None if the sample was too small."""
         return self.calibration
 
     def summary(self) -> str:
-        """The fit's summary, without the names of subjects."""
+        """Give the fit's summary, without the names of subjects.
+
+        Returns
+        -------
+        str
+            The text as it was saved.
+        """
         return self.text
 
     def test(self, *arguments: Any, **options: Any) -> pd.DataFrame:
-        """The fit's permutation test, as it was saved."""
+        """Give the fit's permutation test.
+
+        Parameters
+        ----------
+        *arguments, **options
+            Any argument is refused, because another result would need the training data.
+
+        Returns
+        -------
+        DataFrame
+            The table of `Fit.test`, as it was saved.
+        """
         return self._table("test", bool(arguments or options))
 
     def overall(self, *arguments: Any, **options: Any) -> pd.DataFrame:
-        """The fit's overall tests, as they were saved."""
+        """Give the fit's tests of the whole matrices.
+
+        Parameters
+        ----------
+        *arguments, **options
+            Any argument is refused, because another result would need the training data.
+
+        Returns
+        -------
+        DataFrame
+            The table of `Fit.overall`, as it was saved.
+        """
         return self._table("overall", bool(arguments or options))
 
     def effects(self, *arguments: Any, **options: Any) -> pd.DataFrame:
-        """The fit's held-out effects, as they were saved."""
+        """Give the fit's held-out effects.
+
+        Parameters
+        ----------
+        *arguments, **options
+            Any argument is refused, because another result would need the training data.
+
+        Returns
+        -------
+        DataFrame
+            The table of `Fit.effects`, as it was saved.
+        """
         return self._table("effects", bool(arguments or options))
 
     def save(self, path: str | Path) -> Path:
-        """Write the model to `path`, whole or not at all."""
+        """Write the model, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write the file.
+
+        Returns
+        -------
+        Path
+            The file that was written.
+        """
         return write_file(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        """The content of the model's file."""
+        """Encode the model without writing it.
+
+        Returns
+        -------
+        bytes
+            The content of the model's file.
+        """
         arrays = {name: getattr(self.components, name) for name in _ARRAYS}
         arrays["marks"] = self.marks
         for name in ("regions", "all_regions"):

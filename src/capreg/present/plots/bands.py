@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from capreg.errors import InputError
 from capreg.present.plots.canvas import BLUE, COLOURS, GREY, canvas, component_name, legend, literal
+from capreg.present.plots.parameters import documented
 from capreg.present.plots.subjects import split_of
 from capreg.result.planning import TOO_SMALL
 from capreg.result.questions import Questions
@@ -14,6 +15,7 @@ from capreg.result.questions import Questions
 _MOST_TICKS = 500
 
 
+@documented
 def curve(
     fit: Questions,
     variable: str | None = None,
@@ -30,13 +32,11 @@ def curve(
         A fit whose formula has a spline or another term in the variable.
     variable : str, optional
         A continuous column that the formula uses. The default is the first that has a spline.
-    component : str or int, default "C1"
-        The component's name or number.
+    {component}
     by : str, optional
         A tested factor that gets a curve for each level. The default is one that interacts with
         the variable.
-    ax : Axes, optional
-        Where to draw. The default is a new figure.
+    {ax}
 
     Returns
     -------
@@ -62,6 +62,7 @@ def curve(
     return ax
 
 
+@documented
 def power(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw power against the number of subjects, with its interval.
 
@@ -69,8 +70,7 @@ def power(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ----------
     table : DataFrame
         The result of `fit.power`.
-    ax : Axes, optional
-        Where to draw. The default is a new figure.
+    {ax}
 
     Returns
     -------

@@ -10,10 +10,12 @@ from matplotlib.axes import Axes
 from capreg.errors import InputError
 from capreg.kinds import choice
 from capreg.present.plots.canvas import BLUE, GREY, INK, canvas, clipped, legend, name_rows
+from capreg.present.plots.parameters import documented
 from capreg.result.levels import POOLED
 from capreg.result.sensitivity import MAIN
 
 
+@documented
 def forest(
     table: pd.DataFrame,
     component: str | int = "C1",
@@ -27,12 +29,10 @@ def forest(
     ----------
     table : DataFrame
         The result of `fit.leave_out` or of `fit.sensitivity`.
-    component : str or int, default "C1"
-        The component's name or number.
+    {component}
     term : str, optional
         The term or contrast to draw. The default is the first.
-    ax : Axes, optional
-        Where to draw. The default is a new figure.
+    {ax}
 
     Returns
     -------
@@ -59,6 +59,7 @@ def forest(
     return ax
 
 
+@documented
 def replication(
     model: Any, table: pd.DataFrame, term: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
@@ -72,8 +73,7 @@ def replication(
         The result of `model.replicate`.
     term : str, optional
         The term or contrast to draw. The default is the first.
-    ax : Axes, optional
-        Where to draw. The default is a new figure.
+    {ax}
 
     Returns
     -------

@@ -21,6 +21,9 @@ _PARAMETERS = {
     "correlation, in place of the change that the components imply.",
     'width : "one-column", "two-column" or float, optional': "The width of a new figure. The "
     "names stand for 3.5 and 7.2 inches, and a number is in inches.",
+    "held_out : bool, optional": "Whether each subject is scored along a direction that was found "
+    "without that subject. In-sample scores flatter the fit, so the default is True unless the fit "
+    "has no permutations or too few subjects.",
     "ax : Axes, optional": "The axes to draw on. The default is a new figure.",
 }
 _RETURNS = "Returns\n-------\nAxes\n    The axes that were drawn on."

@@ -53,8 +53,6 @@ def scores(
 ) -> Axes:
     """Draw the scores against a covariate, with the fitted line.
 
-    The scores are in sample, so they flatter the fit.
-
     Parameters
     ----------
     fit : Fit
@@ -66,6 +64,7 @@ def scores(
         A factor of the model to split by. The default is one that interacts with the covariate.
     adjusted : bool, default True
         Whether to take the other terms' effects out of the scores.
+    {held_out}
     {ax}
 
     {returns}
@@ -120,6 +119,7 @@ def trajectories(
     {component}
     by : str, optional
         A factor of the model to split by. The default is one that interacts with the covariate.
+    {held_out}
     {ax}
 
     {returns}
