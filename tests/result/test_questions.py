@@ -12,6 +12,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 import capreg
 from capreg.inference.joint import joint_test
 from capreg.inference.pooling import pool
+from scripts import cohorts
 from scripts.simulations import questions
 
 QUICK = {"n_permutations": 99, "n_jobs": 1}
@@ -114,6 +115,14 @@ def test_a_level_is_a_replication_of_a_fit_on_the_others(study, fit):
     for column, cause in {"sex": "must vary within", "age": "2 to 100 levels"}.items():
         with pytest.raises(capreg.InputError, match=cause):
             fit.leave_out(column)
+
+
+def test_a_scan_that_the_adjusted_terms_fit_exactly_does_not_cost_its_level(real_data):
+    cohort, table = cohorts.abide()
+    options = {"adjust": "site + motion", "where": "site != 'USM'", "n_components": 1}
+    fit = capreg.fit(cohort, table, "cr(age, df=3)", **options, **QUICK)
+    by_site = fit.leave_out("site", contrasts={"growth": {"age": (12, 20)}}).set_index("level")
+    assert 0 < by_site.loc["PITT", "std_error"] < 1
 
 
 def test_a_cluster_leaves_with_its_level():

@@ -12,6 +12,9 @@ from capreg.inference import heldout, permutation
 from capreg.inference.pooling import Heterogeneity, pool
 from capreg.inference.sandwich import Estimates, average
 from capreg.parallel import one_blas_thread
+from capreg.solver.regressors import Regressors
+
+_ABSORBED = 0.999
 
 
 class LeftOut(NamedTuple):
@@ -51,10 +54,25 @@ def _in_level(
     analysis: Analysis, members: Bools, variances: Floats, signs: Floats, contrasts: Floats
 ) -> Estimates:
     kept = np.flatnonzero(members)
+    kept = kept[_leverage(analysis.problem.regressors.select(kept)) < _ABSORBED]
+    nothing = Estimates(*np.full((5, len(signs), len(contrasts)), np.nan))
+    if len(kept) < permutation.MIN_UNITS:
+        return nothing
     units, regressors = analysis.units.select(kept), analysis.problem.regressors.select(kept)
     n_columns = np.linalg.matrix_rank(np.hstack([regressors.tested, regressors.adjusted]))
     if units.count < permutation.MIN_UNITS or len(kept) < n_columns + 3:
-        return Estimates(*np.full((5, len(signs), len(contrasts)), np.nan))
+        return nothing
     sandwich = analysis._sandwich(variances[:, kept], regressors, units)
     estimates, errors, df = sandwich.contrasts(contrasts)
     return Estimates.wald(estimates * signs[:, None], errors, df)
+
+
+def _leverage(regressors: Regressors) -> Floats:
+    """(n,) under the adjusted terms. A scan that they fit exactly says nothing about the others,
+    and has no residual to estimate an error from. In one level, a curve's far end may be such."""
+    weights, columns = regressors.weights, regressors.adjusted
+    ranges = np.ptp(columns, axis=0)
+    varying = (columns[:, ranges > 0] / ranges[ranges > 0]).T
+    rows = regressors.levels.centre(varying, weights[None]) * np.sqrt(weights)
+    _, singular, basis = np.linalg.svd(rows, full_matrices=False)
+    return weights + np.square(basis[singular > 1e-8]).sum(axis=0)

@@ -96,6 +96,8 @@ def _with_covariates(
     saved: Any, cohort: Any, table: str, options: Options, lines: list[str]
 ) -> dict[str, Any]:
     """Deviations and a replication. A new site rules out the first, and a few scans the second."""
+    from capreg.present.terms import is_spline
+
     tables, refusals = {}, []
     try:
         z = saved.deviations(cohort, table, **options.only(Stage.JOIN))
@@ -110,6 +112,12 @@ def _with_covariates(
     except InputError as error:
         refusals.append(str(error))
         lines.append(f"No replication was written. {error}")
+    is_curved = any(is_spline(part) for term in saved.encoder.tested for part in term)
+    if is_curved and "replication.tsv" in tables and not (options.formula or options.contrasts):
+        lines.append(
+            "One column of a spline means nothing by itself. To replicate the change between two "
+            "values, add --contrasts COLUMN=FROM,TO."
+        )
     if not tables:
         raise InputError("\n".join([*dict.fromkeys(refusals), "For scores alone, drop --table."]))
     return tables

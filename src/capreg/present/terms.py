@@ -40,7 +40,7 @@ def title(design: Design, term: Term) -> str:
     """A whole term, such as "age × sex" or "a curve in age"."""
     names = []
     for part in term:
-        if _is_spline(part):
+        if is_spline(part):
             name = joined(part.columns)
             names.append(f"{name} (curve)" if len(term) > 1 else f"a curve in {name}")
         else:
@@ -149,13 +149,14 @@ def _per_step(name: str, spread: float) -> tuple[str, float]:
     return f"{name} (per\N{NO-BREAK SPACE}{step:,g})", step
 
 
-def _is_spline(part: Factor) -> bool:
+def is_spline(part: Factor) -> bool:
+    """Whether a part of a term expands into the columns of a curve."""
     return part.is_code and part.text.startswith(("bs(", "cr(", "cs(", "cc(", "poly("))
 
 
 def _is_curve(design: Design, term: Term) -> bool:
     """Whether it is a spline, or one of several functions of a continuous variable."""
-    if any(map(_is_spline, term)):
+    if any(map(is_spline, term)):
         return True
     used = columns_of([term])
     if len(used) > 1 or design.variables[used[0]].levels or _levels(design, term[0]):

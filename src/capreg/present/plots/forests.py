@@ -14,6 +14,8 @@ from capreg.present.plots.parameters import documented
 from capreg.result.levels import POOLED
 from capreg.result.sensitivity import MAIN
 
+_VAST = 15  # times the narrowest interval
+
 
 @documented
 def forest(
@@ -37,7 +39,8 @@ def forest(
     Returns
     -------
     Axes
-        The plot. A diamond marks the pooled effect or the main fit.
+        The plot. A diamond marks the pooled effect or the main fit. An interval that is far wider
+        than the rest runs off the edges.
     """
     keys = [x for x in ("level", "label") if x in getattr(table, "columns", ())]
     if not keys:
@@ -54,6 +57,11 @@ def forest(
         ax.axvline(centre, color=INK, linewidth=0.8, linestyle=":", zorder=0)
     for place in places[rows["estimate"].isna()]:
         ax.text(0.02, place, "no estimate", transform=ax.get_yaxis_transform(), va="center", c=GREY)
+    # One level that can hardly estimate the effect must not squash the others.
+    widths = (rows["ci_high"] - rows["ci_low"]).to_numpy()
+    if np.isfinite(widths).any() and (is_vast := widths > _VAST * np.nanmin(widths)).any():
+        limits = [0, *rows.loc[~is_vast, ["ci_low", "ci_high"]].dropna().to_numpy().ravel()]
+        ax.set_xlim(min(limits) - 0.2 * np.ptp(limits), max(limits) + 0.2 * np.ptp(limits))
     labels = zip(rows[keys[0]], rows["n_scans"], strict=True)
     name_rows(ax, (f"{clipped(label)} ({n:,})" for label, n in labels))
     return ax

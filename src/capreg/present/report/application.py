@@ -11,6 +11,7 @@ from capreg.present.effects import change_cells
 from capreg.present.plots import forests
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Bullets, Gallery, Section, Table, Text
+from capreg.present.terms import is_spline
 from capreg.present.text import percent
 from capreg.result.saving import SavedModel
 
@@ -53,7 +54,11 @@ def _replicated(model: SavedModel, new: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = []
     if old["estimate"].notna().any():
         cells["Training, held out"] = old["estimate"].map(percent)
-    if n_found := (was_found := old["p_value"] <= LEVEL).sum():
+    splines = tuple(x.text for term in model.encoder.tested for x in term if is_spline(x))
+    was_found = (old["p_value"] <= LEVEL) & np.array(
+        [not any(x in term for x in splines) for term in new["term"]]
+    )
+    if n_found := was_found.sum():
         is_alike = (new["p_value"] <= LEVEL) & (np.sign(new["estimate"] * old["estimate"]) > 0)
         lead = (
             f"Of {count(n_found, 'effect')} that passed in training, "
