@@ -228,7 +228,7 @@ def test_a_file_of_another_width_is_named(study, tmp_path):
 def test_text_too_large_for_memory_is_reduced_or_refused(tmp_path):
     random = np.random.default_rng(0)
     for i in range(40):
-        np.savetxt(tmp_path / f"{i}.txt", random.normal(size=(3, 2000)), "%.2f")
+        np.savetxt(tmp_path / f"{i}.txt", random.normal(size=(3, 2000)), "%.4f")
     np.save(tmp_path / "wide.npy", np.zeros((500, 200_000), np.int8))
     code = (
         "import resource, psutil, numpy, capreg, capreg.api\n"

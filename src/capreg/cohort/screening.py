@@ -38,10 +38,12 @@ def screen(
         return np.ones(n, bool), np.ones(p, bool), []
     empty = np.asarray(unusable.all(axis=1))
     counts = unusable[~empty].sum(axis=0)
-    limit = {None: _RARE * (n - empty.sum()), "drop-regions": 0}.get(missing, n)
+    limit = {None: max(1, _RARE * (n - empty.sum())), "drop-regions": 0}.get(missing, n)
     lost_regions = counts > limit
     if missing == "drop-subjects":  # a region that nobody has is no reason to drop everybody
         lost_regions = counts == n - empty.sum()
+    elif missing is None:
+        lost_regions[~lost_regions] = _cheaper_regions(unusable[np.ix_(~empty, ~lost_regions)])
     lost_subjects = empty | unusable[:, ~lost_regions].any(axis=1)
 
     exclusions = [
@@ -66,6 +68,24 @@ def screen(
             '"drop-subjects" to leave out those scans.',
         )
     return ~lost_subjects, ~lost_regions, exclusions
+
+
+def _cheaper_regions(unusable: Bools) -> Bools:
+    """The (p,) regions that cost a smaller share of the data than the subjects who lack them.
+
+    Whichever subject or region has the largest share of unusable entries goes first.
+    """
+    unusable, (n, p) = unusable.copy(), unusable.shape
+    of_subject, of_region, lost = unusable.sum(axis=1), unusable.sum(axis=0), np.zeros(p, bool)
+    while of_region.any():
+        i, j = of_subject.argmax(), of_region.argmax()
+        if of_region[j] * p > of_subject[i] * n:
+            of_subject -= unusable[:, j]
+            unusable[:, j], of_region[j], lost[j], p = False, 0, True, p - 1
+        else:
+            of_region -= unusable[i]
+            unusable[i], of_subject[i], n = False, 0, n - 1
+    return lost
 
 
 def screen_voxels(
