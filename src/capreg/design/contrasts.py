@@ -34,7 +34,7 @@ def find_contrasts(encoder: Encoder) -> dict[str, Floats]:
         size = prod(len(x.levels) or 1 for x in partners) * max(1, len(variable.levels) - 1)
         if not partners or size > _MOST_CONTRASTS:
             continue
-        changes = dict(_changes(variable, partners))
+        changes = dict(_changes(variable, partners, _reference(encoder, variable)))
         try:
             literal = encoder.expand(_rows(encoder, [x for path in changes.values() for x in path]))
         except InputError:  # a transform is undefined this far from the data
@@ -49,7 +49,22 @@ def find_contrasts(encoder: Encoder) -> dict[str, Floats]:
     return contrasts
 
 
-def _changes(variable: Variable, partners: list[Variable]) -> Iterator[tuple[str, list[_Setting]]]:
+def _reference(encoder: Encoder, variable: Variable) -> int:
+    """The position of the level that the tested terms compare with, which has no column."""
+    names, texts = "".join(encoder.terms + encoder.literal_terms), as_texts(variable.levels)
+    for part in (
+        x for term in encoder.tested for x in term if columns_of([(x,)]) == [variable.name]
+    ):
+        levels = encoder.state.levels.get(part.text, [])
+        absent = as_texts(x for x in levels if f"{part.text}[T.{x}]" not in names)
+        if len(absent) == 1 and absent[0] in texts:
+            return texts.index(absent[0])
+    return 0
+
+
+def _changes(
+    variable: Variable, partners: list[Variable], base: int
+) -> Iterator[tuple[str, list[_Setting]]]:
     """Each contrast's name, and the start, middle and end of the change that it measures."""
     groupings = [partner for partner in partners if partner.levels]
     at_means = [f"at mean {partner.name}" for partner in partners if not partner.levels]
@@ -61,9 +76,9 @@ def _changes(variable: Variable, partners: list[Variable]) -> Iterator[tuple[str
         if not levels:
             steps = variable.mean + _STEP * variable.sd * np.array([-0.5, 0, 0.5])
             yield f"{variable.name} {where}", [{**fixed, variable.name: x} for x in steps]
-        for code in range(1, len(levels)):
-            name = f"{variable.name} {levels[code]} vs {levels[0]} {where}"
-            yield name, [{**fixed, variable.name: x} for x in (0, 0, code)]
+        for code in (x for x in range(len(levels)) if x != base):
+            name = f"{variable.name} {levels[code]} vs {levels[base]} {where}"
+            yield name, [{**fixed, variable.name: x} for x in (base, base, code)]
 
 
 def _rows(encoder: Encoder, settings: list[_Setting]) -> dict[str, Column]:
