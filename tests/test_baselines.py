@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,3 +149,12 @@ def test_bad_options_are_refused(study):
         pca(*given, n_permutations=5)
     with pytest.raises(capreg.InputError, match="term must be 'age'"):
         edgewise(*given).matrix("sex")
+
+
+def test_summaries_name_terms_as_readers_do():
+    study = capreg.simulate(60, 4, effects=["0.03 * age"])
+    result = capreg.baselines.pca(study.cohort, study.table, "age + sex", n_permutations=39)
+    summary, best = result.summary(), result.effects.sort_values(["p_fwe", "p_value"]).iloc[0]
+    assert "sex M vs F" in summary
+    assert "[T." not in summary
+    assert re.search(rf"age \(per 10\) +{10 * best['estimate']:.3g}", summary)

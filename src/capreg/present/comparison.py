@@ -1,5 +1,6 @@
 """The comparison methods in words and tables."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from capreg.inference.permutation import LEVEL
 from capreg.messages import count, listing
+from capreg.present.terms import term_table
 from capreg.present.text import Summary, tabulated, wrapped
 from capreg.result.outcomes import (
     NEEDS_MATRICES,
@@ -70,7 +72,8 @@ class Comparison:
         return [*map(headline, baselines), *notes, *skipped]
 
     def summary(self) -> Summary:
-        return Summary(f"Other methods\n{wrapped(self.sentences)}\n\n{_counts(self.overview)}")
+        counts = _counts(self.overview, self.pca)
+        return Summary(f"Other methods\n{wrapped(self.sentences)}\n\n{counts}")
 
 
 def summarise(baseline: Baseline) -> Summary:
@@ -78,15 +81,17 @@ def summarise(baseline: Baseline) -> Summary:
     blocks = [
         wrapped(baseline.study.describe() + baseline.notes),
         wrapped([headline(baseline)]),
-        _counts(overview(baseline).drop(columns="method")),
+        _counts(overview(baseline).drop(columns="method"), baseline),
     ]
     if not isinstance(baseline, SubnetworkResult):
         effects = baseline.effects.sort_values(["p_fwe", "p_value"]).head(_N_STRONGEST)
         shown = effects.drop(columns=effects.filter(regex="^(percent|std)_").columns)
         scale = _MEASURES[baseline.measure] if isinstance(baseline, EdgeResult) else "log variance"
-        blocks.append(f"Strongest effects on {scale}\n" + _counts(shown))
+        blocks.append(f"Strongest effects on {scale}\n" + _counts(shown, baseline))
     elif not baseline.subnetworks.empty:
-        blocks.append("Largest subnetworks\n" + _counts(baseline.subnetworks.head(_N_STRONGEST)))
+        blocks.append(
+            "Largest subnetworks\n" + _counts(baseline.subnetworks.head(_N_STRONGEST), baseline)
+        )
     return Summary("\n\n".join(blocks))
 
 
@@ -117,7 +122,7 @@ def headline(baseline: Baseline) -> str:
     least = f"least corrected p = {np.nanmin(p_values):.2g}"
     if not found.any():
         return f"{baseline.method} found no effect in {total} ({least})."
-    terms = listing(np.array(baseline.terms)[found.any(axis=0)], 4, "; ")
+    terms = _named(np.array(baseline.terms)[found.any(axis=0)], baseline)
     n_found = found.any(axis=1).sum()
     return f"{baseline.method} found an effect in {n_found:,} of {total} ({least}), for {terms}."
 
@@ -127,7 +132,7 @@ def _subnetwork_headline(result: SubnetworkResult) -> str:
     least = f"least corrected p = {result.effects['p_fwe'].min():.2g}"
     if (found := table[table["p_fwe"] <= LEVEL]).empty:
         return f"NBS found no subnetwork of {rule} that is larger than chance gives ({least})."
-    terms = listing(found["term"].unique(), 4, "; ")
+    terms = _named(found["term"].unique(), result)
     return (
         f"NBS found {count(len(found), 'subnetwork')} of {rule} ({least}), for {terms}. The "
         f"largest has {count(found['n_edges'].iloc[0], 'edge')}. The test is of a whole "
@@ -135,8 +140,16 @@ def _subnetwork_headline(result: SubnetworkResult) -> str:
     )
 
 
-def _counts(table: pd.DataFrame) -> str:
-    """A table as text, without the columns that hold nothing."""
+def _named(terms: Iterable[str], baseline: Baseline) -> str:
+    return listing(term_table(baseline.study.design)["label"][list(terms)], 4, "; ")
+
+
+def _counts(table: pd.DataFrame, baseline: Baseline) -> str:
+    """A table as text, with effects over each term's step and no column that holds nothing."""
+    terms = term_table(baseline.study.design)
+    sizes = table.filter(["estimate", "ci_low", "ci_high"])
+    sizes = sizes.mul(table["term"].map(terms["step"]), axis=0)
+    table = table.assign(**sizes, term=table["term"].map(terms["label"]))
     table = table.dropna(axis="columns", how="all")
     whole = table.select_dtypes("Int64").astype("string").fillna("n/a")
     return tabulated(table.assign(**whole))
