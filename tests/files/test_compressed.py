@@ -8,6 +8,7 @@ import pytest
 
 from capreg import InputError, read
 from capreg.files.tables import read_table
+from capreg.present.atlas.parcels import Parcels
 
 MASK = nib.Nifti1Image(np.ones((50, 50, 50), np.uint8), np.eye(4))
 
@@ -32,6 +33,8 @@ def test_images_and_masks(tmp_path, kind, length, offset):
     path.write_bytes(gzip.compress(header.binaryblock) + four_gigabytes(b"\0"))
     with pytest.raises(InputError, match="expands to over 1,000 MB"):
         read(path, mask=MASK)
+    with pytest.raises(InputError, match="expands to over 1,000 MB"):
+        Parcels.read(path)
     MASK.to_filename(tmp_path / "b.nii")
     with pytest.raises(InputError, match="expands to over 1,000 MB"):
         read(tmp_path / "b.nii", mask=path)

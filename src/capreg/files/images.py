@@ -39,7 +39,7 @@ def read_mask(source: Any) -> Volume:
         raise InputError(f"mask must be a path or a nibabel image; got {type(source).__name__}.")
     path = Path("the mask" if is_image else source).expanduser()
     with naming(path):
-        image = source if is_image else _load(path)
+        image = source if is_image else load_image(path)
         values = np.nan_to_num(np.asarray(nibabel.squeeze_image(image).dataobj))
         if values.ndim != 3:
             raise InputError(f"a mask has three dimensions, and this has {values.ndim}.")
@@ -71,7 +71,7 @@ def read_cifti(path: Path) -> Scan:
 def read_grayordinates(path: Path) -> Grayordinates:
     """The layout of a dense CIFTI series."""
     with naming(path):
-        axis = _dense_axis(_load(path))
+        axis = _dense_axis(load_image(path))
     return Grayordinates(len(axis), axis)
 
 
@@ -89,7 +89,7 @@ class Images:
     def inspect(self, path: Path) -> tuple[list[int], np.dtype[Any]]:
         """A file's length and type, from its header, which is checked against the geometry."""
         with naming(path):
-            image = _load(path)
+            image = load_image(path)
             if isinstance(self.geometry, Volume):
                 length = self._check_volumes(image, self.geometry)
             elif _dense_axis(image) == self.geometry.axis:
@@ -108,7 +108,7 @@ class Images:
         """The (T, p) series of a file's one run."""
         flags = find_flags(path)
         with naming(path):
-            stored = _load(path).dataobj
+            stored = load_image(path).dataobj
             if isinstance(self.geometry, Volume):
                 series = _masked(path, stored, self.geometry, dtype)
             else:
@@ -130,7 +130,8 @@ class Images:
         return image.shape[3]
 
 
-def _load(path: Path) -> Any:
+def load_image(path: Path) -> Any:
+    """Open an image, unless it is compressed and would expand beyond the limit."""
     import nibabel
 
     path.stat()  # nibabel's own error for an absent file gives no reason

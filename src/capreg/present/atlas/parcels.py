@@ -11,6 +11,7 @@ import pandas as pd
 from capreg.arrays import Floats, Ints
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry, Grayordinates, Volume
+from capreg.files.images import load_image
 from capreg.files.labels import distinct, label_key
 from capreg.files.opening import naming
 from capreg.messages import count
@@ -31,11 +32,9 @@ class Parcels:
     @classmethod
     def read(cls, source: Any) -> "Parcels":
         """From a path or a nibabel image."""
-        import nibabel
-
         is_image = hasattr(source, "dataobj")
         with naming(Path("the atlas" if is_image else source)):
-            image: Any = source if is_image else nibabel.load(Path(source).expanduser())
+            image: Any = source if is_image else load_image(Path(source).expanduser())
             parcels = _volume(image) if hasattr(image, "affine") else _grayordinates(image)
             if not len(parcels.values):
                 raise InputError("it has no region, since every value is 0.")
