@@ -40,14 +40,15 @@ def find_redundant(matrix: Floats, persons: Ints | None = None) -> dict[int, lis
     triangle = np.triu(factored)  # the same lengths and angles, in few rows
     basis = np.empty((len(triangle), 0))
     kept: list[int] = []
-    redundant = {}
     for j, column in enumerate(triangle.T):
         rest = column - basis @ (basis.T @ column)
         rest -= basis @ (basis.T @ rest)
         if (size := np.linalg.norm(rest)) > _COLLINEAR:
             basis = np.column_stack([basis, rest / size])
             kept.append(j)
-        else:
-            weights = np.linalg.lstsq(triangle[:, kept], column)[0]
-            redundant[j] = [i for i, x in zip(kept, weights, strict=True) if abs(x) > 1e-5]
-    return redundant
+    redundant = sorted(set(range(len(columns))) - set(kept))
+    weights = np.linalg.lstsq(triangle[:, kept], triangle[:, redundant])[0].T
+    return {
+        j: [i for i, x in zip(kept, row, strict=True) if abs(x) > 1e-5]
+        for j, row in zip(redundant, weights, strict=True)
+    }
