@@ -40,13 +40,20 @@ def cni():
     return matrices, np.column_stack([age, male, age * male]).astype(float)
 
 
-def ours(covariances, covariates, n_components, orthogonality="orthogonal"):
+def ours(covariances, covariates, n_components, **options):
+    """Without options, this is the problem that the peers solve."""
     cohort = capreg.Cohort.from_covariances(covariances, N_SAMPLES)
-    fit = capreg.fit(
-        cohort, covariates, n_components=n_components, orthogonality=orthogonality, progress=False
-    )
+    options = {"progress": False, **(options or {"orthogonality": "orthogonal"})}
+    fit = capreg.fit(cohort, covariates, n_components=n_components, **options)
     assert fit.directions.shape[1] == fit.coefficients.shape[1] == n_components
     return fit
+
+
+def whole(covariances, covariates, n_components, method="robust"):
+    """The fit, up to 999 permutations of each component, and the held-out effects."""
+    fit = ours(covariances, covariates, n_components, method=method)
+    assert (fit.test()["n_permutations"][:2] == 999).all()
+    return fit.effects()
 
 
 def objective(direction, covariances, covariates):
@@ -86,37 +93,25 @@ def bench_fit(others):
 
 
 def bench_inference(others):
-    for n, p in SIZES[2:]:
-        given = simulated(n, p)
-
-        def whole(given=given):
-            fit = ours(*given, 2, "uncorrelated")
-            assert (fit.test()["n_permutations"] == 999).all()
-            return fit.effects()
-
-        one, two = ours(*given, 1, "uncorrelated"), ours(*given, 2)
-        seconds = {
-            "one permutation": timed(one.test, 1)[0] / 999,
-            "1,000 bootstrap draws": timed(lambda two=two: two.classical("bootstrap"), 3)[0],
-            "whole analysis": timed(whole, 1)[0],
-        }
-        theirs = [np.nan] * 3
+    for n, p in SIZES:
+        given, peer = simulated(n, p), np.nan
         if "capr" in others:
-            # capr's bootstrap is linear in its draws, so 50 are timed.
-            call, setup = "length(capr.boot(fit, nboot = 50))", "fit <- capr(S, X, 2)"
-            boot = 20 * peers.run_r("capr", call, *given, setup=setup)[0]
-            theirs = [peers.capr(*given, 1)[0], boot, peers.capr(*given, 2)[0] + boot]
-        for (task, taken), peer in zip(seconds.items(), theirs, strict=True):
-            print(f"{n} × {p}  {task:22} {taken:9.4f} s  capr {peer:8.2f} s  {peer / taken:.0f}×")
+            # capr's bootstrap is linear in its draws, so 20 are timed.
+            call, setup = "length(capr.boot(fit, nboot = 20))", "fit <- capr(S, X, 2)"
+            peer = peers.capr(*given, 2)[0] + 50 * peers.run_r("capr", call, *given, setup=setup)[0]
+        for method in ("robust", "cap"):
+            taken, _ = timed(partial(whole, *given, 2, method), 5 if p < 50 else 1)
+            print(f"{n} × {p}  {method:7} {taken:8.3f} s  capr {peer:7.2f} s  {peer / taken:.1f}×")
 
 
 def bench_large(others):
-    given = simulated(40_000, 55, n_samples=100)
-    compare_fits("40,000 × 55", *given, 3, others)
-    seconds, _ = timed(ours(*given, 1, "uncorrelated").test, 1)
-    print(f"40,000 × 55: 999 permutations of one component take {seconds:.0f} s")
-    del given
-    compare_fits("300 × 1,000", *simulated(300, 1000), 2, {})
+    for n, p, n_samples, n_components in ((40_000, 55, 100, 3), (300, 1000, N_SAMPLES, 2)):
+        given = simulated(n, p, n_samples=n_samples)
+        taken, _ = timed(partial(whole, *given, n_components))
+        peer = peers.capr(*given, n_components)[0] if "capr" in others and p < 100 else np.nan
+        print(
+            f"{n:,} × {p:,}: the whole analysis {taken:.1f} s, capr's fit {peer:.1f} s", flush=True
+        )
 
 
 def bench_visits(others):
