@@ -125,6 +125,13 @@ def test_a_scan_that_the_adjusted_terms_fit_exactly_does_not_cost_its_level(real
     assert 0 < by_site.loc["PITT", "std_error"] < 1
 
 
+def test_the_pooled_effect_of_noise_claims_neither_sign():
+    fit = questions.draw(0)
+    pooled = fit.leave_out("site").iloc[-1]
+    assert pooled["p_value"] >= fit.test()["p_value"].item() > 0.05
+    assert pooled["ci_low"] == -pooled["ci_high"]
+
+
 def test_a_cluster_leaves_with_its_level():
     study = capreg.simulate(40, 4, n_visits=2)
     fit = capreg.fit(study.cohort, study.table, "age", **QUICK)

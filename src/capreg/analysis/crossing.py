@@ -66,10 +66,15 @@ def held_out_scores(analysis: Analysis) -> Floats:
     return np.take_along_axis(scores, folds[None, None], axis=0)[0]
 
 
+def draws_of(analysis: Analysis) -> tuple[int, int]:
+    """The permutations and the seed that decide which components are real."""
+    return analysis.options.n_permutations or _FEW_PERMUTATIONS, analysis.options.seed
+
+
 def _count_real(analysis: Analysis) -> int:
     """How many components pass the test, of the reported ones and one more."""
     most = min(len(analysis.components.directions) + 1, analysis.problem.span.rank)
-    draws = analysis.options.n_permutations or _FEW_PERMUTATIONS, analysis.options.seed
+    draws = draws_of(analysis)
     return next((i for i in range(most) if analysis.test(i, *draws).p_value > LEVEL), most)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.analysis.analysis import Analysis
-from capreg.analysis.crossing import cross
+from capreg.analysis.crossing import cross, draws_of
 from capreg.arrays import Bools, Floats
 from capreg.errors import InputError
 from capreg.inference import heldout, permutation
@@ -47,7 +47,18 @@ def leave_out(analysis: Analysis, members: Bools, contrasts: Floats) -> LeftOut:
     pooled, heterogeneity = pool(*np.swapaxes(levels, 0, 1)[:2])
     own = problem.raw.variances(analysis.components.directions)
     in_sample = average([analysis.regression(own)], contrasts)
-    return LeftOut(levels, crossed.similarity, heldout.widen(pooled, in_sample), heterogeneity)
+    pooled = _doubted(heldout.widen(pooled, in_sample), analysis.p_values(*draws_of(analysis)))
+    return LeftOut(levels, crossed.similarity, pooled, heterogeneity)
+
+
+def _doubted(pooled: Estimates, p_values: Floats) -> Estimates:
+    """A component that does not pass may have its sign from noise, so its intervals allow both."""
+    floor, reach = p_values[:, None], np.maximum(-pooled.ci_low, pooled.ci_high)
+    return pooled._replace(
+        ci_low=np.where(floor > permutation.LEVEL, -reach, pooled.ci_low),
+        ci_high=np.where(floor > permutation.LEVEL, reach, pooled.ci_high),
+        p_value=np.maximum(pooled.p_value, floor),
+    )
 
 
 def _in_level(

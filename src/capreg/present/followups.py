@@ -85,7 +85,7 @@ class Followups:
             yield Answer("regression", "Other covariates", self._regressed(), self._cells(table))
         if "leave_out" in tables:
             pooled = self.readable("leave_out").query(f"level == '{POOLED}'")
-            cells = change_cells(pooled)
+            cells = self._cells(pooled)
             cells["I²"] = [decimal(x) for x in pooled["i_squared"]]
             cells["Heterogeneity p"] = [p_cell(x) for x in pooled["p_heterogeneity"]]
             caption = (
