@@ -9,7 +9,6 @@ from scripts.simulations import settings
 
 CHOICES = {
     "none": {"method": "cap"},
-    "robust": {},
     "rank 50": {"rank": 50, "method": "cap"},
     "shrinkage 0.15": {"shrinkage": 0.15},
     "shrinkage cv": {"shrinkage": "cv"},

@@ -38,10 +38,11 @@ def test_an_effect_that_is_spread_thinly_passes_where_no_component_does():
     assert fit.overall()["p_value"]["all"] <= 0.05 < fit.test()["p_value"].item()
 
 
-def test_held_out_accuracy_is_that_of_ridge_regression_refitted_on_each_fold(monkeypatch):
+@pytest.mark.parametrize("first", [0, 1])
+def test_held_out_accuracy_is_that_of_ridge_regression_refitted_on_each_fold(monkeypatch, first):
     monkeypatch.setattr(prediction, "_N_DEALS", 1)
     rng, units = np.random.default_rng(0), Units(np.zeros(80, int))
-    features, group = rng.normal(size=(80, 30)) / 5, np.arange(80) % 2
+    features, group = rng.normal(size=(80, 30)) / 5, (np.arange(80) + first) % 2
     features[:, :5] += 0.1 * group[:, None]
     scores, folds = np.empty(80), units.folds(stream(0, 10), 10)
     for held in (folds == fold for fold in range(10)):

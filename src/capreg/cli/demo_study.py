@@ -34,7 +34,9 @@ def tables() -> dict[str, pd.DataFrame]:
     networks = list(dict.fromkeys([*_EFFECTS, *atlas["network"]]))
     members = atlas["network"].to_numpy()[:, None] == np.array(networks)
     strengths = np.random.default_rng(0).uniform(0.5, 1, members.shape)
-    mixing = np.hstack([members * strengths, np.eye(len(atlas))])  # networks, then local noise
+    maps = members * strengths
+    # Local noise lies outside the networks, so that each has a signal with just the planted effect.
+    mixing = np.hstack([maps, np.eye(len(atlas)) - maps @ np.linalg.pinv(maps)])
     study = simulate(
         _N_SUBJECTS,
         len(atlas),

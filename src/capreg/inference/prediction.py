@@ -55,7 +55,7 @@ def held_out_accuracy(
     m, units = len(kernel.scans), units.select(kernel.scans)
     regressors = replace(regressors.select(kernel.scans), weights=np.full(m, 1 / m))
     batch, covariate = regressors.batch, regressors.tested[:, 0]
-    target = batch.tested[0, 0]
+    target = batch.tested[0, 0] * np.sign(batch.tested[0, 0] @ covariate)
     nuisance = np.eye(m) - batch.residuals(np.eye(m)[None])[0]
     inverse = np.linalg.inv(kernel.values + _RIDGE * np.eye(m) + _UNPENALISED * nuisance)
     whole, rng, scores = inverse @ target, stream(seed, _N_FOLDS), np.empty((_N_DEALS, m))
