@@ -16,7 +16,7 @@ from capreg.result.saving import SavedModel
 IGNORED = {"GL01", "GL02", "ES01", "SA01", "EX01"}
 # A property is described by a phrase. Users never call the constructors of these classes.
 IGNORED_IN_PROPERTIES = {"RT01", "SS05"}
-MADE_BY_FUNCTIONS = ("Fit", "Cohort", "SavedModel")
+MADE_BY_FUNCTIONS = ("Fit", "Coupling", "Cohort", "SavedModel")
 INTERNAL = {"of", "without_subjects"}
 
 

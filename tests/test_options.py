@@ -91,9 +91,10 @@ def test_check_refuses_what_fit_refuses(study, options, tmp_path, monkeypatch):
 
 
 def test_each_option_reaches_the_signatures_the_help_and_the_command():
-    flags = {x.name for x in typer.main.get_command(app).commands["fit"].params}
-    assert flags == {"paths", "config", *OPTIONS}
-    for function in (capreg.read, capreg.fit):
+    commands = typer.main.get_command(app).commands
+    assert {x.name for x in commands["fit"].params} == {"paths", "config", *OPTIONS} - {"sets"}
+    assert "sets" in {x.name for x in commands["svd"].params}
+    for function in (capreg.read, capreg.fit, capreg.svd):
         for name, parameter in signature(function).parameters.items():
             if name in OPTIONS:
                 assert parameter.default == OPTIONS[name].default

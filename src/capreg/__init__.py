@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from capreg import baselines, plot
     from capreg.api import Fit, fit, load
     from capreg.cohort.cohort import Cohort
+    from capreg.coupling import Coupling, svd
     from capreg.diagnosis import check
     from capreg.errors import ConvergenceWarning, InputError
     from capreg.estimator import CAP
@@ -17,6 +18,7 @@ __all__ = [
     "CAP",
     "Cohort",
     "ConvergenceWarning",
+    "Coupling",
     "Fit",
     "InputError",
     "baselines",
@@ -26,6 +28,7 @@ __all__ = [
     "plot",
     "read",
     "simulate",
+    "svd",
 ]
 
 # Names load on first use, so that `capreg --help` and worker processes start quickly.
@@ -33,6 +36,7 @@ _HOMES = {
     "CAP": "estimator",
     "Cohort": "cohort.cohort",
     "ConvergenceWarning": "errors",
+    "Coupling": "coupling",
     "Fit": "api",
     "InputError": "errors",
     "check": "diagnosis",
@@ -40,6 +44,7 @@ _HOMES = {
     "load": "api",
     "read": "reading.reading",
     "simulate": "simulation",
+    "svd": "coupling",
 }
 
 

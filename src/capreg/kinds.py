@@ -68,6 +68,11 @@ def _is_nested(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(x, Mapping) for x in value.values())
 
 
+def _is_pair(value: Any) -> bool:
+    is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 1
+    return is_sequence and len(value) == 2
+
+
 def _is_any(value: Any) -> bool:
     """For values that can only be checked against the data."""
     return True
@@ -79,6 +84,10 @@ def _paths(texts: list[str]) -> list[Path]:
 
 def _cells(texts: list[str]) -> list[str]:
     return ",".join(texts).split(",")
+
+
+def _lists(texts: list[str]) -> list[list[str]]:
+    return [_cells([text]) for text in texts]
 
 
 def _sizes(texts: list[str]) -> list[Any]:
@@ -128,7 +137,8 @@ CONDITION = Kind("a condition as text", _is_text, "CONDITION")
 SIZES = Kind("a whole number or a list of them", _is_sizes, "N,...", _sizes)
 CONTRASTS = Kind("a dict of contrasts", _is_nested, "COLUMN=FROM,TO", _changes)
 VARIATIONS = Kind("a dict of options for each label", _is_nested, "OPTION=VALUE", _settings)
-REPEATED = (ATLAS, CELLS, SIZES, CONTRASTS, VARIATIONS)  # these may be typed several times
+SETS = Kind("two sets of regions", _is_pair, "REGION,...", _lists)
+REPEATED = (ATLAS, CELLS, SIZES, CONTRASTS, VARIATIONS, SETS)  # these may be typed several times
 SEED = Kind("a whole number of at least 0", lambda x: _is_whole(x) and x >= 0, "N", _number_or_word)
 CORES = Kind(
     "a number of cores, or -1 for all", lambda x: _is_whole(x) and x != 0, "N", _number_or_word

@@ -34,19 +34,25 @@ class Stage(Flag):
     MODEL = auto()
     SCREENING = auto()
     RANK = auto()
-    SEARCH = auto()
+    SETS = auto()
+    COUNT = auto()
+    METHOD = auto()
     INFERENCE = auto()
     RUNNING = auto()
     CONTRASTS = auto()
     QUESTIONS = auto()
     FOLDER = auto()
     REPORT = auto()
-    OUTPUT = auto()
+    ATLAS = auto()
+    COMPARE = auto()
 
+    SEARCH = COUNT | METHOD
+    OUTPUT = ATLAS | COMPARE
     JOIN = KEYS | VALUES
     REPLICATE = JOIN | SAMPLE | TERMS
     STUDY = REPLICATE | MODEL | SCREENING
     FIT = STUDY | RANK | SEARCH | INFERENCE | RUNNING
+    SVD = STUDY | RANK | SETS | COUNT | INFERENCE | RUNNING | ATLAS
     READ = READING | KEYS | RUNNING
 
 
@@ -130,21 +136,24 @@ class Options:
         "Use only this many leading dimensions of the pooled covariance. Streamed series are "
         "always reduced so, by default to at most 50.")
 
-    n_components: Any = _option(Stage.SEARCH, "auto", whole(1, "auto", "dfd"),
+    sets: Any = _option(Stage.SETS, None, kinds.SETS,
+        "A set of regions; give two. Each lists labels, numbers from 1, ranges such as 1-10, "
+        "patterns such as *_L, or networks of the atlas.")
+    n_components: Any = _option(Stage.COUNT, "auto", whole(1, "auto", "dfd"),
         "How many components to find. auto keeps them while the permutation test passes at 0.05, "
         "and always shows one. dfd is the published rule, by deviation from diagonality.")
-    max_components: int = _option(Stage.SEARCH, 5, whole(1),
+    max_components: int = _option(Stage.COUNT, 5, whole(1),
         "The most components that auto and dfd keep.")
-    method: str | None = _option(Stage.SEARCH, None, choice("robust", "cap", "common"),
+    method: str | None = _option(Stage.METHOD, None, choice("robust", "cap", "common"),
         "The search. robust is capreg's own, cap maximises the published likelihood, and common "
         "chooses among the common principal components. The default is robust, unless "
         "constraint, orthogonality or shrinkage asks for the likelihood.")
-    constraint: str = _option(Stage.SEARCH, "pooled", choice("pooled", "mean", "identity"),
+    constraint: str = _option(Stage.METHOD, "pooled", choice("pooled", "mean", "identity"),
         "For the likelihood: the matrix under which a direction has unit variance.")
-    orthogonality: str = _option(Stage.SEARCH, "uncorrelated", choice("uncorrelated", "orthogonal"),
+    orthogonality: str = _option(Stage.METHOD, "uncorrelated", choice("uncorrelated", "orthogonal"),
         "Whether later components have signals that are uncorrelated with the earlier ones, or "
         "weights that are orthogonal to theirs, as published.")
-    shrinkage: Any = _option(Stage.SEARCH, 0.0, kinds.SHRINKAGE,
+    shrinkage: Any = _option(Stage.METHOD, 0.0, kinds.SHRINKAGE,
         "For the likelihood: search on matrices that are moved this fraction of the way to a "
         "multiple of the identity. cv chooses the fraction on held-out subjects.")
 
@@ -169,6 +178,12 @@ class Options:
         "Leave out each level of this column, such as the site, and estimate the effects in it.")
     sensitivity: Any = _option(Stage.QUESTIONS, None, kinds.VARIATIONS,
         "Fit again with another value of an option, such as standardize or where, and compare.")
+    outcome: str | None = _option(Stage.QUESTIONS, None, kinds.NAME,
+        "Ask whether the exposure acts on this column through the components.")
+    exposure: str | None = _option(Stage.QUESTIONS, None, kinds.NAME,
+        "The tested term that may act on the outcome. The default is the first.")
+    reliability: bool = _option(Stage.QUESTIONS, False, kinds.SWITCH,
+        "Estimate how well each component's score repeats between a subject's visits.")
     power: Any = _option(Stage.QUESTIONS, None, kinds.SIZES,
         "Estimate the power of studies with these numbers of subjects.")
 
@@ -178,12 +193,12 @@ class Options:
         "Replace an earlier result. Other files are kept.")
     scheduler: str | None = _option(Stage.FOLDER, None, kinds.ADDRESS,
         "Run on the workers of a Dask scheduler.")
-    atlas: Any = _option(Stage.OUTPUT, None, kinds.ATLAS,
+    atlas: Any = _option(Stage.ATLAS, None, kinds.ATLAS,
         "For maps: a table of the regions' places, names or networks, a label image, a surface or "
         "an EEG montage. An atlas may consist of several of these.")
     report: bool = _option(Stage.REPORT, True, kinds.SWITCH,
         "Write report.html.")
-    compare: bool = _option(Stage.OUTPUT, False, kinds.SWITCH,
+    compare: bool = _option(Stage.COMPARE, False, kinds.SWITCH,
         "Add what PCA, common PCA, edgewise regression and the network-based statistic find.")
     # fmt: on
 
@@ -195,10 +210,12 @@ class Options:
     def changed(self, stages: Stage, given: Mapping[str, Any]) -> "Options":
         """These options with some replaced, and checked again."""
         options = replace(self, **self.checked(stages, given))
-        if Stage.SEARCH in stages:
+        if Stage.COUNT in stages:
             options._refuse_conflicts()
         if options.regress is None and (options.regress_adjust or options.regress_where):
             raise InputError("regress_adjust and regress_where need regress (--regress).")
+        if options.outcome is None and options.exposure:
+            raise InputError("exposure needs outcome (--outcome).")
         return options
 
     @staticmethod

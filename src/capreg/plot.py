@@ -19,6 +19,7 @@ Examples
 from capreg.present.plots.bands import curve, power
 from capreg.present.plots.brain import brain, image
 from capreg.present.plots.correlations import connectivity, connectome, network_pairs
+from capreg.present.plots.diagram import mediation
 from capreg.present.plots.forests import forest, replication
 from capreg.present.plots.inference import dfd, effects, null
 from capreg.present.plots.regions import networks, patterns
@@ -34,6 +35,7 @@ __all__ = [
     "forest",
     "image",
     "influence",
+    "mediation",
     "network_pairs",
     "networks",
     "null",

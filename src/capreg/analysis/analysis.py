@@ -8,7 +8,7 @@ import numpy as np
 from capreg.analysis.detrending import detrend
 from capreg.analysis.overall import Change, Overall
 from capreg.analysis.posing import pose, robust_problem, units_of
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.design.formula import Term
 from capreg.errors import InputError
 from capreg.inference import heldout, permutation
@@ -19,7 +19,8 @@ from capreg.inference.sandwich import CappedSandwich, Estimates, Sandwich, avera
 from capreg.inference.units import Units
 from capreg.options import Options
 from capreg.parallel import Workers, one_blas_thread
-from capreg.solver.components import count_by_dfd, solve
+from capreg.solver.components import Components, count_by_dfd, solve
+from capreg.solver.problem import Problem
 from capreg.solver.robust.problem import RobustProblem
 from capreg.solver.stack import Stack
 from capreg.study.study import Study
@@ -28,20 +29,22 @@ from capreg.study.study import Study
 class Analysis:
     """Finds the components at once. Tests and held-out scores are made on demand, and kept."""
 
+    sets: Bools | None = None  # (2, p), in an analysis of two sets of regions
+
     @one_blas_thread()
     def __init__(self, study: Study, options: Options) -> None:
-        self.study, self.options = detrend(study, options), options
+        self.study, self.options = self._detrend(study, options), options
         self.workers = Workers.of(options)
         self.observed = Stack(study.covariances, workers=self.workers)  # the matrices as given
         self._tests: dict[tuple[int, int, int], ComponentTest] = {}
         self._overall: dict[tuple[int, int], dict[Term | None, Change]] = {}
         self._held_out: dict[int, list[HeldOut]] = {}
         self._regressions: dict[tuple[int, bool], list[Sandwich]] = {}
-        self._candidates = pose(self.study, options)
+        self._candidates = self._pose()
         if len(self._candidates) > 1:
             self._choose_shrinkage()
         self.problem = self._candidates[0]
-        self.components = solve(self.problem, self._count_components(), self.observed)
+        self.components = self._solve(self._count_components())
 
     @cached_property
     def units(self) -> Units:
@@ -112,7 +115,7 @@ class Analysis:
     def effects(self, contrasts: Floats, seed: int, relative: bool) -> Estimates:
         """(k, c) held-out estimates of (c, q) contrasts, with intervals for the true effects."""
         held_out = average(self.regressions(seed, relative), contrasts)
-        variances = self.problem.raw.variances(self.components.directions)
+        variances = self.problem.outcomes(self.components.directions)
         variances = variances / self.study.totals if relative else variances
         in_sample = average([self.regression(variances)], contrasts)
         return heldout.widen(held_out, in_sample)
@@ -125,6 +128,15 @@ class Analysis:
     def regression(self, variances: Floats) -> Sandwich:
         """Of (m, n) variances on the whole design."""
         return self._sandwich(variances, self.problem.regressors, self.units)
+
+    def _detrend(self, study: Study, options: Options) -> Study:
+        return detrend(study, options)
+
+    def _pose(self) -> list[Problem]:
+        return pose(self.study, self.options)
+
+    def _solve(self, count: int) -> Components:
+        return solve(self.problem, count, self.observed)
 
     def _hold_out(self, seed: int) -> list[HeldOut]:
         """Variances along directions that were found without the subjects that they score.
@@ -167,8 +179,8 @@ class Analysis:
         self._candidates.insert(0, self._candidates.pop(best))
 
     def _count_components(self) -> int:
-        options, available = self.options, self.problem.span.rank
-        most = min(options.max_components, available)
+        options = self.options
+        most = min(options.max_components, self.problem.most_components)
         if options.n_components == "dfd":
             return count_by_dfd(self.problem, most)
         if options.n_components == "auto":

@@ -12,6 +12,7 @@ from capreg.cli.apply import apply
 from capreg.cli.check import check
 from capreg.cli.demo import demo
 from capreg.cli.fit import fit
+from capreg.cli.svd import svd
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (demo, check, fit, apply):
+for _command in (demo, check, fit, svd, apply):
     app.command()(_command)
 
 

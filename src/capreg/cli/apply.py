@@ -17,7 +17,7 @@ from capreg.output import Folder
 
 _Model = Annotated[
     Path | None,
-    typer.Argument(metavar="MODEL", help="A model.npz from capreg fit.", show_default=False),
+    typer.Argument(metavar="MODEL", help="A model.npz from capreg fit or svd.", show_default=False),
 ]
 _Table = Annotated[
     str | None,
@@ -62,7 +62,7 @@ def _score(
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """Print what is found. Return the files and the record of the run."""
     from capreg.cli import outputs
-    from capreg.present.effects import change_cells
+    from capreg.present.effects import Scale, change_cells
     from capreg.present.text import tabulated
     from capreg.reading.filenames import without
     from capreg.study.rows import choose, pair
@@ -85,7 +85,8 @@ def _score(
         tables |= _with_covariates(saved, cohort, table, options, lines)
     typer.echo("\n".join(lines))
     if (effects := tables.get("replication.tsv")) is not None:
-        typer.echo(f"\nChange in variance for one unit:\n{tabulated(change_cells(effects))}")
+        cells = tabulated(change_cells(effects, show=Scale.of(saved).show))
+        typer.echo(f"\nChange in {Scale.of(saved).changing} for one unit:\n{cells}")
     if table and options.report:
         tables |= outputs.application(saved, lines, effects, tables.get("deviations.tsv"))
     inputs = {"model": model, "table": table, "files": cohort.files}

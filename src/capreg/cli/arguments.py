@@ -35,7 +35,7 @@ Patterns = Annotated[
 _PANELS = {
     "Reading": Stage.READING | Stage.SCREENING,
     "Covariates": Stage.STUDY,
-    "Search": Stage.RANK | Stage.SEARCH,
+    "Search": Stage.RANK | Stage.SETS | Stage.SEARCH,
     "Inference and running": Stage.INFERENCE | Stage.RUNNING,
     "After the fit": _AFTER,
     "Output": _WRITING,
@@ -100,11 +100,11 @@ def _parameter(name: str, option: Option) -> Parameter:
 
 
 def study_inputs(
-    paths: list[str] | None, config: Path | None, given: dict[str, Any]
+    paths: list[str] | None, config: Path | None, given: dict[str, Any], stages: Stage = FIT
 ) -> tuple[dict[str, Any], Options]:
     """The `files` and the `table` in PATTERN... TABLE or in the config file, and the options."""
     *files, table = paths or [""]
-    inputs, options = settle(config, FIT, given, files=files, table=table)
+    inputs, options = settle(config, stages, given, files=files, table=table)
     if not all(inputs.values()) or (table and not files):
         raise InputError(
             "Give the series files or a pattern for them, then the covariate table. In a config "

@@ -1,5 +1,6 @@
 """`capreg fit`: from files to a folder of results."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,17 @@ def fit(paths: Paths = None, config: Config = None, **given: Any) -> None:
 
     They go to the folder `results`, unless --out names another.
     """
-    inputs, options = study_inputs(paths, config, given)
-    folder = Folder(options.out or Path("results"), "fit", options.overwrite)
-    files, record = analyse(inputs["files"], inputs["table"], options)
-    entries = inputs | options.only(lasting(FIT))
-    files[configs.NAME] = configs.text("fit", entries, folder.path.expanduser()).encode()
+    run("fit", FIT, analyse, *study_inputs(paths, config, given))
+
+
+def run(
+    name: str, stages: Stage, work: Callable[..., Any], inputs: dict[str, Any], options: Options
+) -> None:
+    """Do the `work` of a command on a study, and write its folder."""
+    folder = Folder(options.out or Path("results"), name, options.overwrite)
+    files, record = work(inputs["files"], inputs["table"], options)
+    entries = inputs | options.only(lasting(stages))
+    files[configs.NAME] = configs.text(name, entries, folder.path.expanduser()).encode()
     folder.publish(files, record)
     typer.echo(folder.announcement(files))
 

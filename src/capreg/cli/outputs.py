@@ -18,6 +18,7 @@ from capreg.present.connectivity import connectivity, has_pairs, networks
 from capreg.present.findings import Findings
 from capreg.present.followups import Followups
 from capreg.present.sharing import shareable
+from capreg.result.analysed import Analysed
 from capreg.result.questions import Questions
 from capreg.result.result import Result
 from capreg.result.saving import SavedModel
@@ -54,7 +55,7 @@ def model(result: Result) -> Outputs:
     return {"model.npz": shareable(result).to_bytes()}
 
 
-def maps(result: Result, atlas: Atlas) -> Outputs:
+def maps(result: Analysed, atlas: Atlas) -> Outputs:
     """The patterns and directions, as tables and as images, and the change in connectivity."""
     tables = {"patterns": result.patterns, "directions": result.directions}
     if result.geometry:
@@ -65,7 +66,11 @@ def maps(result: Result, atlas: Atlas) -> Outputs:
     if len((regions := atlas.annotate(result.regions.to_frame(False, "region"))).columns) > 1:
         values = [x.add_prefix(f"{name[:-1]}_") for name, x in tables.items()]
         outputs["regions.tsv"] = regions.join(pd.concat(values, axis=1), on="region")
-    if not result.study.space.has_edges or len(result.regions) < 2:
+    if (
+        not isinstance(result, Result)
+        or not result.study.space.has_edges
+        or len(result.regions) < 2
+    ):
         return outputs
     if has_pairs(atlas):
         outputs["networks.tsv"] = networks(result, atlas=atlas)
@@ -94,7 +99,7 @@ def report(
         outputs |= _images(result.geometry, limits)
     elif stability is not None:
         outputs["stability.tsv"] = atlas.annotate(stability)
-    return outputs | _figures(page.sections)
+    return outputs | figures(page.sections)
 
 
 def application(
@@ -108,7 +113,7 @@ def application(
     from capreg.present.report.page import render
 
     made = sections(model, lines, replication, deviations)
-    return {"report.html": render(made, "A CAP model in a new cohort")} | _figures(made)
+    return {"report.html": render(made, "A CAP model in a new cohort")} | figures(made)
 
 
 def encode(outputs: Mapping[str, pd.DataFrame | str | bytes]) -> dict[str, bytes]:
@@ -133,7 +138,7 @@ def _matrices(result: Result, atlas: Atlas) -> Iterator[tuple[str, pd.DataFrame]
             yield f"connectivity_{component or 'overall'}_{stem}.tsv", matrix
 
 
-def _figures(sections: Any) -> Outputs:
+def figures(sections: Any) -> Outputs:
     from capreg.present.report.page import pictures
 
     return {f"figures/{x.name}.svg": x.svg for x in pictures(sections)}

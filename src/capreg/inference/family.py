@@ -12,7 +12,7 @@ from scipy.special import digamma
 
 from capreg.arrays import Floats, Ints
 from capreg.inference.maxt import Flips, family_wise
-from capreg.inference.sandwich import Estimates, Sandwich
+from capreg.inference.sandwich import Estimates, LinearSandwich, Sandwich
 from capreg.inference.subnetworks import Subnetworks
 from capreg.inference.units import Units
 from capreg.parallel import SERIAL, Workers
@@ -57,7 +57,7 @@ class Family:
     def of_outcomes(self, blocks: list[Floats], workers: Workers) -> tuple[Estimates, Floats]:
         """The same for least squares on blocks of (m, n) outcomes. One of zeros gets NaN."""
         plain = self._plain
-        fits = workers.map(plain._estimate, blocks, _LinearSandwich, label="Regressing edges")
+        fits = workers.map(plain._estimate, blocks, LinearSandwich, label="Regressing edges")
         arrays = np.concatenate(list(fits), axis=1)
         arrays[:, ~np.concatenate([block.any(axis=1) for block in blocks])] = np.nan
         estimates = Estimates(*arrays)
@@ -75,7 +75,7 @@ class Family:
     def slope_weights(self) -> Floats:
         """(c, n) weights, whose product with any outcome gives its estimates by least squares."""
         design = self._plain.regressors
-        return _LinearSandwich(design.weights[None], design, self.units).weights(self.contrasts)
+        return LinearSandwich(design.weights[None], design, self.units).weights(self.contrasts)
 
     @cached_property
     def _plain(self) -> "Family":
@@ -116,22 +116,6 @@ def log_bias(lengths: Floats | None, rescaled: bool) -> Floats | float:
         return 0.0
     free = np.maximum(lengths - 1, 1)
     return digamma(free / 2) - np.log((free if rescaled else lengths) / 2)
-
-
-class _LinearSandwich(Sandwich):
-    """The same errors for least squares, whose outcomes stand in place of the variances."""
-
-    def weights(self, contrasts: Floats) -> Floats:
-        """(c, n): what each observation's outcome adds to the estimates of (c, q) contrasts."""
-        basis = self._basis
-        return contrasts @ basis.to_slopes @ basis.rows * np.sqrt(self.regressors.weights)
-
-    @cached_property
-    def _fit(self) -> tuple[Floats, Floats]:
-        weights, basis = self.regressors.weights, self._basis.rows
-        outcomes = self.regressors.levels.centre(self.variances, weights[None]) * np.sqrt(weights)
-        slopes = outcomes @ basis.T
-        return slopes, outcomes - slopes @ basis
 
 
 def _edges(pairs: Ints, covariances: Floats, measure: Measure) -> Floats:

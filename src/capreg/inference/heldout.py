@@ -79,7 +79,7 @@ def hold_out(
         directions[chosen] = refits.refit(
             problems[choice], training[chosen], reported, workers, "Held-out effects"
         )
-    by_fold = problems[0].raw.variances(directions)  # (shuffles, scored, k, n)
+    by_fold = problems[0].outcomes(directions)  # (shuffles, scored, k, n)
     own_fold = np.maximum(folds - _SCORED[0], 0)[:, None, None]
     return HeldOut(folds, np.take_along_axis(by_fold, own_fold, axis=1)[:, 0])
 

@@ -17,7 +17,7 @@ def refit(
 ) -> Floats:
     """The (b, k, p) directions that match (k, p) `reported` ones, for (b, n) weight factors."""
     found = search(problem, factors, len(reported) + _SPARE, workers, label)
-    return match(found, reported, problem.pooling[1])
+    return problem.aligned(match(found, reported, problem.pooling[1]), factors, reported)
 
 
 def search(problem: Problem, factors: Floats, count: int, workers: Workers, label: str) -> Floats:

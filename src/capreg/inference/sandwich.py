@@ -138,6 +138,22 @@ class CappedSandwich(Sandwich):
         return np.exp(capped)
 
 
+class LinearSandwich(Sandwich):
+    """The same errors for least squares, whose outcomes stand in place of the variances."""
+
+    def weights(self, contrasts: Floats) -> Floats:
+        """(c, n): what each observation's outcome adds to the estimates of (c, q) contrasts."""
+        basis = self._basis
+        return contrasts @ basis.to_slopes @ basis.rows * np.sqrt(self.regressors.weights)
+
+    @cached_property
+    def _fit(self) -> tuple[Floats, Floats]:
+        weights, basis = self.regressors.weights, self._basis.rows
+        outcomes = self.regressors.levels.centre(self.variances, weights[None]) * np.sqrt(weights)
+        slopes = outcomes @ basis.T
+        return slopes, outcomes - slopes @ basis
+
+
 def _ranges(columns: Floats) -> Floats:
     """The range of each of (n, k) columns, or 1 for a constant one."""
     ranges = np.ptp(columns, axis=0)

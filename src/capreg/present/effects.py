@@ -1,23 +1,44 @@
 """Any table of effects, with every cell as text."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import pandas as pd
 
-from capreg.present.text import p_cell, percent
+from capreg.present.text import p_cell, percent, signed
+from capreg.result.model import Model
 
 
-def change_cells(effects: pd.DataFrame, n_permutations: int = 0) -> pd.DataFrame:
-    """Each row's percent change in variance, with its interval and p-value."""
+class Scale(NamedTuple):
+    """How the effects on a model's scores are put to a reader."""
+
+    score: str
+    changing: str  # what a table of cells gives the change in
+    show: Callable[[float], str]
+    regression: str
+
+    @staticmethod
+    def of(model: Model) -> "Scale":
+        if model.sets is None:
+            return Scale("log variance", "variance", percent, "Gamma regression")
+        return Scale("Fisher’s z", "Fisher’s z", signed, "least squares")
+
+
+def change_cells(
+    effects: pd.DataFrame, n_permutations: int = 0, show: Callable[[float], str] = percent
+) -> pd.DataFrame:
+    """Each row's change, by default as a percent of variance, with its interval and p-value."""
     columns = {
         "Component": effects["component"],
         "Term": effects["term"],
-        "Change": effects["estimate"].map(percent),
-        "95% interval": intervals(effects),
+        "Change": effects["estimate"].map(show),
+        "95% interval": intervals(effects, show),
         "p": [p_cell(p, n_permutations) for p in effects["p_value"]],
     }
     return pd.DataFrame(columns | ({"Scans": effects["n_scans"]} if "n_scans" in effects else {}))
 
 
-def intervals(effects: pd.DataFrame) -> list[str]:
-    """Each row's interval, as percent changes."""
+def intervals(effects: pd.DataFrame, show: Callable[[float], str] = percent) -> list[str]:
+    """Each row's interval, by default as percent changes."""
     limits = effects[["ci_low", "ci_high"]].to_numpy()
-    return ["n/a" if pd.isna(x).any() else " to ".join(map(percent, x)) for x in limits]
+    return ["n/a" if pd.isna(x).any() else " to ".join(map(show, x)) for x in limits]

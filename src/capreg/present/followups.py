@@ -10,9 +10,10 @@ from capreg.design.condition import rows_where
 from capreg.design.formula import columns_of, parse
 from capreg.design.table import find_column, load_table
 from capreg.options import Options
+from capreg.present import paths
 from capreg.present.effects import change_cells
 from capreg.present.findings import Findings
-from capreg.present.terms import term_table
+from capreg.present.terms import in_steps, quotable_contrasts
 from capreg.present.text import Summary, decimal, p_cell, tabulated, wrapped
 from capreg.result.curves import curve_contrasts, curved
 from capreg.result.levels import POOLED
@@ -50,21 +51,22 @@ class Followups:
         if options.regress is not None:
             given = options.regress, options.regress_adjust, options.regress_where
             tables["regression"] = result.regress(*given)
-        shown = (_quotable(result) | (asked or curve_contrasts(result))) or None
+        shown = (quotable_contrasts(result) | (asked or curve_contrasts(result))) or None
         if options.leave_out is not None:
             tables["leave_out"] = result.leave_out(options.leave_out, contrasts=shown)
         if options.sensitivity is not None:
             tables["sensitivity"] = result.sensitivity(options.sensitivity, contrasts=shown)
+        if options.outcome is not None:
+            tables["mediation"] = result.mediation(options.outcome, options.exposure)
+        if options.reliability:
+            tables["reliability"] = result.reliability()
         if options.power is not None:
             tables["power"] = result.power(options.power)
         return cls(result, options, tables)
 
     def readable(self, name: str) -> pd.DataFrame:
         """A table of effects, with each tested term under its label and over its step."""
-        table, terms = self.tables[name], term_table(self.result.study.design)
-        sizes = table.filter(["estimate", "ci_low", "ci_high", "tau"])
-        sizes = sizes.mul(table["term"].map(terms["step"]).fillna(1), axis=0)
-        return table.assign(**sizes, term=[terms["label"].get(x, x) for x in table["term"]])
+        return in_steps(self.tables[name], self.result.study.design)
 
     def summary(self) -> Summary:
         """Every answer, for a terminal."""
@@ -103,6 +105,14 @@ class Followups:
                 "between the main fit’s pattern and the one that was matched to it."
             )
             yield Answer("sensitivity", "Sensitivity", caption, cells)
+        if (table := tables.get("mediation")) is not None:
+            yield Answer("mediation", "Mediation", paths.caption(table), paths.cells(table))
+        if (table := tables.get("reliability")) is not None:
+            caption = (
+                "The variance of the scores that the terms leave, with 95% intervals. The "
+                "intraclass correlation (ICC) is the share of it that lies between people."
+            )
+            yield Answer("reliability", "Reliability", caption, _reliability_cells(table))
         if (table := tables.get("power")) is not None:
             caption = "The chance that a study like this one finds a first component."
             yield Answer("power", "Power for the next study", caption, _power_cells(table))
@@ -126,7 +136,8 @@ def require_askable(options: Options, table: Any) -> None:
     formulas = [options.regress, options.regress_adjust]
     formulas += [x for varying in variations for x in (varying.formula, varying.adjust)]
     conditions = {options.regress_where, *(x.where for x in variations)} - {None}
-    names = [options.leave_out, *(x for c in (options.contrasts or {}).values() for x in _pairs(c))]
+    names = [options.leave_out, options.outcome]
+    names += [x for c in (options.contrasts or {}).values() for x in _pairs(c)]
     if not any([*formulas, *conditions, *names]):
         return
     table = load_table(table)
@@ -144,11 +155,13 @@ def _pairs(contrast: dict[str, Any]) -> list[str]:
     return [name for name, value in contrast.items() if isinstance(value, list | tuple)]
 
 
-def _quotable(result: Questions) -> dict[str, Any]:
-    """The terms and the contrasts of interactions whose sizes mean something by themselves."""
-    terms, contrasts = term_table(result.study.design), result.contrasts
-    names = terms.index[terms["is_shown"] & ~terms["is_curve"]]
-    return {name: contrasts.get(name, {name: 1.0}) for name in names}
+def _reliability_cells(table: pd.DataFrame) -> pd.DataFrame:
+    titles = {"between": "Between people", "within": "Within people", "icc": "ICC"}
+    cells = {
+        title: ["{:.3g} ({:.3g} to {:.3g})".format(*x) for x in table.filter(like=name).to_numpy()]
+        for name, title in titles.items()
+    }
+    return pd.DataFrame({"Component": table.index, **cells})
 
 
 def _power_cells(table: pd.DataFrame) -> pd.DataFrame:

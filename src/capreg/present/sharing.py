@@ -11,6 +11,7 @@ from capreg.files.labels import role
 from capreg.messages import count
 from capreg.present.findings import Findings
 from capreg.present.summary import summarise
+from capreg.result.analysed import Analysed
 from capreg.result.result import Result
 from capreg.result.saving import SavedModel
 from capreg.study.clusters import is_family, is_site
@@ -25,15 +26,31 @@ def shareable(result: Result) -> SavedModel:
         tables |= {"test": result.test(), "overall": result.overall()}
     if findings.effects is not None:
         tables["effects"] = result.effects()
+    return bare(result, summarise(_Anonymous.of(result.analysis)), tables)
+
+
+def bare(result: Analysed, text: str, tables: dict[str, pd.DataFrame]) -> SavedModel:
+    """The model with a summary and tables that name no subject."""
     fields = result.without_subjects()
     fields["encoder"] = _without_ids(result.study)
     return SavedModel(
         **fields,
-        text=summarise(_Anonymous.of(result.analysis)),
+        text=text,
         tables=tables,
         calibration=result.norms,
         training_marks=result.marks,
     )
+
+
+def described(study: Study) -> list[str]:
+    """The description of a study, with subjects counted where it would name them."""
+    # Any note may quote an id or a file name.
+    exclusions = tuple(x for x in study.exclusions if x.kind != "subject")
+    design = replace(study.design, encoder=_without_ids(study))
+    lines = replace(study, design=design, notes=(), exclusions=exclusions).describe()
+    if n_dropped := len(study.exclusions) - len(exclusions):
+        lines.append(f"Dropped {count(n_dropped, 'subject')}.")
+    return lines
 
 
 def _without_ids(study: Study) -> Encoder:
@@ -55,13 +72,7 @@ class _Anonymous(Result):
     """A result whose summary counts subjects where it would name them."""
 
     def describe(self) -> list[str]:
-        # Any note may quote an id or a file name.
-        exclusions = tuple(x for x in self.study.exclusions if x.kind != "subject")
-        design = replace(self.study.design, encoder=_without_ids(self.study))
-        lines = replace(self.study, design=design, notes=(), exclusions=exclusions).describe()
-        if n_dropped := len(self.study.exclusions) - len(exclusions):
-            lines.append(f"Dropped {count(n_dropped, 'subject')}.")
-        return lines + describe_space(self.analysis.problem, self.options)
+        return described(self.study) + describe_space(self.analysis.problem, self.options)
 
     @property
     def deciding_subjects(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from capreg.design.design import Design
 from capreg.design.formula import Factor, Term, columns_of
 from capreg.design.table import as_texts, quoted
 from capreg.present.text import joined
-from capreg.result.result import Result
+from capreg.result.analysed import Analysed
 
 _MOST_NAMED = 5
 
@@ -36,6 +37,21 @@ def term_table(design: Design) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="term"), columns)
 
 
+def quotable_contrasts(result: Analysed) -> dict[str, Any]:
+    """The terms and the contrasts of interactions whose sizes mean something by themselves."""
+    terms, contrasts = term_table(result.study.design), result.contrasts
+    names = terms.index[terms["is_shown"] & ~terms["is_curve"]]
+    return {name: contrasts.get(name, {name: 1.0}) for name in names}
+
+
+def in_steps(table: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """A table of effects, with each tested term under its label and over its step."""
+    terms = term_table(design)
+    sizes = table.filter(["estimate", "ci_low", "ci_high", "tau"])
+    sizes = sizes.mul(table["term"].map(terms["step"]).fillna(1), axis=0)
+    return table.assign(**sizes, term=[terms["label"].get(x, x) for x in table["term"]])
+
+
 def title(design: Design, term: Term) -> str:
     """A whole term, such as "age × sex" or "a curve in age"."""
     names = []
@@ -48,14 +64,14 @@ def title(design: Design, term: Term) -> str:
     return " × ".join(names)
 
 
-def terms_tested(result: Result, word: str = "or") -> str:
+def terms_tested(result: Analysed, word: str = "or") -> str:
     """The hypothesis in words, such as "age, sex or the age × sex interaction"."""
     design = result.study.design
     terms = dict.fromkeys(design.owners[: len(design.terms)])
     return named([title(design, term) for term in terms], word)
 
 
-def terms_adjusted(result: Result) -> str:
+def terms_adjusted(result: Analysed) -> str:
     """The same for the adjusted terms. It is empty if there are none."""
     return named([title(result.study.design, term) for term in result.encoder.adjusted])
 
@@ -68,7 +84,7 @@ def named(titles: list[str], word: str = "and") -> str:
     return joined(phrases, word)
 
 
-def reference_advice(result: Result) -> list[str]:
+def reference_advice(result: Analysed) -> list[str]:
     """How to turn round the first tested comparison of groups, unless the formula has done so."""
     for part in (part for term in result.encoder.tested for part in term):
         name = _bare(part)

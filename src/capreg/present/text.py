@@ -56,6 +56,11 @@ def percent(shift: float) -> str:
     return f"{size:+.{0 if abs(size) >= 10 else 1 if abs(size) >= 0.1 else 2}f}%".replace("-", "−")
 
 
+def signed(value: float) -> str:
+    """An effect in its own units, to three significant digits."""
+    return "n/a" if np.isnan(value) else f"{value:+.3g}".replace("-", "−")
+
+
 def decimal(value: float) -> str:
     """A correlation or the like, to two places."""
     return "n/a" if np.isnan(value) else f"{round(value, 2) + 0:.2f}".replace("-", "−")

@@ -1,6 +1,6 @@
 """A fitted model: its labelled tables, and its use on new subjects."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +10,18 @@ import pandas as pd
 from capreg.analysis.marks import count_seen
 from capreg.analysis.norms import TOO_FEW, Norms
 from capreg.analysis.posing import regressors_of, units_of
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.cohort.cohort import Cohort, require_cohort
 from capreg.cohort.placing import place
 from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
-from capreg.inference.sandwich import Sandwich, average
+from capreg.inference.sandwich import LinearSandwich, Sandwich, average
 from capreg.options import Options, Stage, takes
 from capreg.result.contrasts import Contrasts, contrast_matrix
 from capreg.result.tables import by_component, component_index, effects_table
 from capreg.solver.components import Components
+from capreg.solver.coupling.problem import fisher_z
 from capreg.solver.gamma import floored
 from capreg.study.preparing import prepare
 from capreg.study.rows import choose, gather_rows, pair
@@ -37,6 +38,7 @@ class Model:
     geometry: Geometry | None
     standardize: str | None
     within: bool
+    sets: Bools | None = field(default=None, kw_only=True)  # (2, p) masks, from `capreg.svd`
 
     @property
     def n_components(self) -> int:
@@ -92,7 +94,8 @@ class Model:
     def transform(self, cohort: Cohort) -> pd.DataFrame:
         """Score new scans by their log variance along each direction.
 
-        Regions are aligned and standardised as in training.
+        Regions are aligned and standardised as in training. For a model from `capreg.svd`, a score
+        is Fisher's z of the correlation between the two signals.
 
         Parameters
         ----------
@@ -112,9 +115,7 @@ class Model:
         >>> fit.transform(study.cohort).shape
         (60, 2)
         """
-        variances = np.einsum("ijj->ji", self._project(cohort).covariances)
-        usable = np.where(variances.any(axis=0), floored(variances), np.nan)
-        return by_component(np.log(usable), cohort.index)
+        return by_component(self._score(self._project(cohort).covariances), cohort.index)
 
     def predict(self, table: Any, na_values: Any = None) -> pd.DataFrame:
         """Predict each component's log variance from covariates, by the in-sample coefficients.
@@ -175,6 +176,8 @@ class Model:
         1
         """
         checked = Options.of(Stage.JOIN, options)
+        if self.sets is not None:
+            raise InputError("A model of two sets has no deviation scores.")
         if self.norms is None:
             raise InputError(TOO_FEW)
         scores = self.transform(cohort).to_numpy().T
@@ -249,25 +252,37 @@ class Model:
             missing="drop-subjects",
         )
         study = prepare(cohort, table, checked, encoder=self.encoder, through=self._project)
-        variances = np.einsum("ijj->ji", study.covariances)
+        scores, is_log = self._score(study.covariances), self.sets is None
         names, matrix = contrast_matrix(contrasts, study.design.encoder)
-        if n_seen := count_seen(self.marks, np.log(variances[0])):
+        if n_seen := count_seen(self.marks, scores[0]):
             raise InputError(
-                f"The model was fitted on about {n_seen:,} of these {len(variances[0]):,} scans. "
+                f"The model was fitted on about {n_seen:,} of these {len(scores[0]):,} scans. "
                 "Its directions were chosen to fit them, so they would confirm any effect. Leave "
                 "them out. For the training subjects, use the fit's held-out effects."
             )
-        sandwich = Sandwich(variances, regressors_of(study), units_of(study))
-        effects = effects_table(average([sandwich], matrix), names)
+        given = regressors_of(study), units_of(study)
+        sandwich = Sandwich(np.exp(scores), *given) if is_log else LinearSandwich(scores, *given)
+        effects = effects_table(average([sandwich], matrix), names, is_log=is_log)
         return effects.assign(n_scans=len(study.covariances))
 
     def _project(self, cohort: Cohort) -> Cohort:
         require_cohort(cohort)
         places = place(cohort, self.regions, self.all_regions, self.geometry)
-        signals = cohort.project(places, self.components.directions, self.standardize)
+        directions = self.components.directions
+        if self.sets is not None:
+            directions = np.vstack([directions * members for members in self.sets])
+        signals = cohort.project(places, directions, self.standardize)
         if not signals.covariances.any():
             raise InputError("Every new scan has a constant or missing region that the model uses.")
         return signals
+
+    def _score(self, signals: Floats) -> Floats:
+        """(k, n) scores from the matrices of `_project`. A matrix of zeros gets NaN."""
+        variances = np.einsum("ijj->ji", signals)
+        variances = np.where(variances.any(axis=0), floored(variances), np.nan)
+        if self.sets is None:
+            return np.log(variances)
+        return fisher_z(signals.diagonal(self.n_components, 1, 2).T, *np.split(variances, 2))
 
     def _series(self, name: str) -> pd.Series:
         values = getattr(self.components, name)

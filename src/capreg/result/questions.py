@@ -9,7 +9,16 @@ import pandas as pd
 from capreg.analysis.regressing import Regression
 from capreg.kinds import FORMULA
 from capreg.options import Stage
-from capreg.result import curves, levels, planning, sample, sensitivity, sizes
+from capreg.result import (
+    curves,
+    levels,
+    mediation,
+    planning,
+    reliability,
+    sample,
+    sensitivity,
+    sizes,
+)
 from capreg.result.contrasts import Contrasts, contrast_matrix
 from capreg.result.result import Result
 from capreg.result.tables import effects_table
@@ -216,6 +225,71 @@ class Questions(Result):
         [True, False, True]
         """
         return curves.curve(self, variable, values, at or {})
+
+    def mediation(
+        self, outcome: str, exposure: str | None = None, *, correct_noise: bool = False
+    ) -> pd.DataFrame:
+        """Ask whether a tested term acts on an outcome through the components.
+
+        The result is causal only if nothing unmeasured confounds the exposure, the scores and the
+        outcome, and if they act in that order.
+
+        Parameters
+        ----------
+        outcome : str
+            A column of the table that the fit did not use. It holds numbers, or two levels. For
+            two levels, effects are on the log odds of the second.
+        exposure : str, optional
+            A tested column, or a term as `effects` names it. The default is the first.
+        correct_noise : bool, default False
+            Allow for the sampling noise in the scores, which shrinks the second path. The
+            correction takes the time points to be independent.
+
+        Returns
+        -------
+        DataFrame
+            For each component, the `indirect` effect of one unit of the exposure, its 95% interval
+            from `ci_low` to `ci_high`, and its `p_value`. `path_a` is the held-out effect of the
+            exposure on the score, `path_b` is that of the score on the outcome, and `direct` is
+            the exposure's effect given all the scores. Each of these three has columns that end in
+            `_low`, `_high` and `_p`. `exposure`, `outcome` and `n_scans` say what was analysed.
+
+        Examples
+        --------
+        >>> import capreg, numpy as np
+        >>> study = capreg.simulate(effects=["0.02 * age"], scatter=0.5)
+        >>> signals = [series @ study.directions["C1"].to_numpy() for series in study.series]
+        >>> table = study.table.assign(memory=np.log(np.var(signals, axis=1)))
+        >>> fit = capreg.fit(study.cohort, table, "age")
+        >>> fit.mediation("memory")["p_value"].to_dict()
+        {'C1': 0.001}
+        """
+        return mediation.mediation(self, outcome, exposure, correct_noise)
+
+    def reliability(self, *, adjust: bool = True) -> pd.DataFrame:
+        """Estimate how well each component's score repeats between a subject's visits.
+
+        Parameters
+        ----------
+        adjust : bool, default True
+            Whether to leave out the variance that the tested and the adjusted terms explain.
+
+        Returns
+        -------
+        DataFrame
+            For each component, the variance of its scores `between` and `within` people, and the
+            intraclass correlation `icc`, which is the share that lies between them. Each has a 95%
+            interval, in columns that end in `_low` and `_high`.
+
+        Examples
+        --------
+        >>> import capreg
+        >>> study = capreg.simulate(n_visits=2, scatter=0.2, subject_scatter=0.45)
+        >>> fit = capreg.fit(study.cohort, study.table, "age")
+        >>> fit.reliability()["icc"].round(1).to_dict()
+        {'C1': 0.8}
+        """
+        return reliability.reliability(self, adjust)
 
     def power(self, n_subjects: int | Sequence[int] | None = None) -> pd.DataFrame:
         """Estimate the chance that a study of another size finds a first component.

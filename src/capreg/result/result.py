@@ -1,13 +1,12 @@
 """A model together with the study that it was fitted on, which is what inference needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from capreg.analysis.analysis import Analysis
 from capreg.analysis.crossing import held_out_scores
 from capreg.analysis.marks import marks_of
 from capreg.analysis.norms import Norms, calibrate
@@ -18,62 +17,17 @@ from capreg.errors import InputError
 from capreg.inference import classical, influence, stability
 from capreg.inference.sandwich import Estimates, average
 from capreg.kinds import choice, whole
-from capreg.options import DEFAULTS, MIN_PERMUTATIONS, OPTIONS, Options
 from capreg.parallel import one_blas_thread
+from capreg.result.analysed import Analysed
 from capreg.result.contrasts import Contrasts, contrast_matrix
-from capreg.result.model import Model
 from capreg.result.tables import by_component, component_index, effects_table
-from capreg.study.study import Study
 
 _DRAWS = whole(20)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Model):
+class Result(Analysed):
     """Where `n_permutations` or `seed` is left out, it is the one that the fit was given."""
-
-    analysis: Analysis
-    inputs: tuple[Any, ...] = ()  # the cohort and the table, for refits with other options
-
-    @classmethod
-    def of(cls, analysis: Analysis, *inputs: Any) -> Self:
-        """Make the result of an analysis. Users call `capreg.fit`.
-
-        Parameters
-        ----------
-        analysis : Analysis
-            The study, with the components that were found in it.
-        *inputs
-            The cohort and the table, if they are to be kept for refits.
-
-        Returns
-        -------
-        Result
-            The analysis with labelled tables.
-        """
-        study, found = analysis.study, analysis.components
-        directions, patterns = study.space.expand(found.directions, found.patterns)
-        return cls(
-            components=replace(found, directions=directions, patterns=patterns),
-            encoder=study.design.encoder,
-            regions=study.regions,
-            all_regions=study.all_regions,
-            geometry=study.geometry,
-            standardize=study.standardize,
-            within=study.within,
-            analysis=analysis,
-            inputs=inputs,
-        )
-
-    @property
-    def study(self) -> Study:
-        """The scans, regions and design that were fitted. Its parts may change between releases."""
-        return self.analysis.study
-
-    @property
-    def options(self) -> Options:
-        """The options of the fit, as attributes, with the defaults filled in."""
-        return self.analysis.options
 
     @property
     def rank(self) -> int:
@@ -117,11 +71,6 @@ class Result(Model):
         """The digits of the scores by which `replicate` recognises the training scans."""
         return marks_of(np.log(self.components.variances[0]))
 
-    @property
-    def excluded(self) -> pd.DataFrame:
-        """The subjects and regions left out: `kind`, `name` and `reason`."""
-        return self.study.excluded
-
     def describe(self) -> list[str]:
         """Say what was understood, left out and searched.
 
@@ -131,41 +80,6 @@ class Result(Model):
             The sentences that end the summary.
         """
         return self.study.describe() + describe_space(self.analysis.problem, self.options)
-
-    def test(self, n_permutations: int | None = None, seed: int | None = None) -> pd.DataFrame:
-        """Test whether each component is real.
-
-        Each permutation gives the tested covariates random signs and repeats the search, so the
-        test allows for the direction's having been chosen to fit them.
-
-        Parameters
-        ----------
-        n_permutations, seed : int, optional
-            The number of sign flips and their seed. The default is that of the fit.
-
-        Returns
-        -------
-        DataFrame
-            A row for each component. `statistic` is the evidence for it, and `p_value` is never
-            below that of an earlier component. `n_permutations` is below the number asked for where
-            a result was clearly null.
-
-        Examples
-        --------
-        >>> import capreg
-        >>> study = capreg.simulate(effects=["0.02 * age"])
-        >>> fit = capreg.fit(study.cohort, study.table, "age", n_components=2)
-        >>> list(fit.test()["p_value"] <= 0.05)
-        [True, False]
-        """
-        draws = self._draws(n_permutations, seed)
-        tests = [self.analysis.test(index, *draws) for index in range(self.n_components)]
-        columns = {
-            "statistic": [test.statistic for test in tests],
-            "p_value": self.analysis.p_values(*draws),
-            "n_permutations": [len(test.null) for test in tests],
-        }
-        return pd.DataFrame(columns, index=component_index(self.n_components))
 
     def overall(self, n_permutations: int | None = None, seed: int | None = None) -> pd.DataFrame:
         """Test whether connectivity changes at all, beyond a change in the gain of whole scans.
@@ -200,25 +114,6 @@ class Result(Model):
         names = [":".join(x.text for x in term) if term else "all" for term in changes]
         return pd.DataFrame(list(changes.values()), index=pd.Index(names, name="term"))
 
-    def null_distributions(
-        self, n_permutations: int | None = None, seed: int | None = None
-    ) -> dict[str, Floats]:
-        """Give the statistics that the search finds by chance.
-
-        Parameters
-        ----------
-        n_permutations, seed : int, optional
-            The number of sign flips and their seed. The default is that of the fit.
-
-        Returns
-        -------
-        dict
-            For each component's name, an array with its statistic in each permutation of `test`.
-        """
-        draws, names = self._draws(n_permutations, seed), component_index(self.n_components)
-        return {name: self.analysis.test(index, *draws).null for index, name in enumerate(names)}
-
-    @one_blas_thread()
     def effects(
         self, seed: int | None = None, *, contrasts: Contrasts | None = None, relative: bool = False
     ) -> pd.DataFrame:
@@ -251,21 +146,7 @@ class Result(Model):
              term  estimate
         0  decade       0.2
         """
-        analysis, (names, matrix) = self.analysis, contrast_matrix(contrasts, self.encoder)
-        estimates = analysis.effects(matrix, self._seed(seed), relative)
-        floor = analysis.p_values(*self._draws(None, None))[:, None]
-        return effects_table(
-            estimates._replace(p_value=np.maximum(estimates.p_value, floor)), names
-        )
-
-    @property
-    def contrasts(self) -> dict[str, dict[str, float]]:
-        """The usual contrasts of an interaction: each group's slope, and their gap at the mean."""
-        terms = self.encoder.terms
-        return {
-            name: {term: float(x) for term, x in zip(terms, weights, strict=True) if x}
-            for name, weights in self.study.design.contrasts.items()
-        }
+        return self._effects(seed, contrasts, relative)
 
     @one_blas_thread()
     def total_variance(self, contrasts: Contrasts | None = None) -> pd.DataFrame:
@@ -436,12 +317,3 @@ class Result(Model):
         ratios = classical.likelihood_ratios(components, regressors, n_samples)
         table = effects_table(classical.likelihood_ratio(estimates, ratios), terms)
         return table.assign(statistic=ratios.ravel())
-
-    def _draws(self, n_permutations: int | None, seed: int | None) -> tuple[int, int]:
-        if n_permutations is None:
-            n_permutations = self.options.n_permutations or DEFAULTS.n_permutations
-        whole(MIN_PERMUTATIONS).check("n_permutations", n_permutations)
-        return n_permutations, self._seed(seed)
-
-    def _seed(self, seed: int | None) -> int:
-        return self.options.seed if seed is None else OPTIONS["seed"].kind.check("seed", seed)

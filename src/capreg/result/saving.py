@@ -137,6 +137,8 @@ class SavedModel(Model):
         arrays["marks"] = self.marks
         for name in ("regions", "all_regions"):
             arrays[name] = np.array(getattr(self, name).tolist())
+        if self.sets is not None:
+            arrays["sets"] = self.sets
         if self.geometry:
             arrays |= self.geometry.to_arrays()
         if self.norms is not None:
@@ -217,6 +219,8 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
     if "norm_spread" in arrays:
         shapes |= {"norm_coefficients": by_term, "norm_spread": (k,)}
         norms = Norms(arrays["norm_coefficients"], arrays["norm_spread"])
+    if (sets := arrays.get("sets")) is not None:
+        shapes["sets"], sets = (2, p), sets.astype(bool)
     for name, shape in shapes.items():
         if arrays[name].shape != shape or arrays[name].dtype.kind not in "fb":
             raise InputError(f"it is damaged: {name} should be numbers of shape {shape}.")
@@ -228,6 +232,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         geometry=from_arrays(arrays, len(arrays["all_regions"])),
         standardize=options.standardize,
         within=bool(header["within"]),
+        sets=sets,
         text=str(header["summary"]),
         tables={name: pd.DataFrame.from_dict(x, "tight") for name, x in header["tables"].items()},
         calibration=norms,

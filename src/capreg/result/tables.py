@@ -27,13 +27,18 @@ def by_component(rows: Floats, index: pd.Index) -> pd.DataFrame:
 
 
 def effects_table(
-    estimates: Estimates, terms: Sequence[str], components: Sequence[str] | None = None
+    estimates: Estimates,
+    terms: Sequence[str],
+    components: Sequence[str] | None = None,
+    is_log: bool = True,
 ) -> pd.DataFrame:
-    """Components × terms estimates, one to a row, also as the percent change in variance."""
+    """Components × terms estimates, one to a row. Those of a log variance come in percent too."""
     names = component_index(len(estimates.estimate)) if components is None else components
     columns = {name: values.ravel() for name, values in estimates._asdict().items()}
     percents = {"percent_change": "estimate", "percent_low": "ci_low", "percent_high": "ci_high"}
     with np.errstate(over="ignore"):
-        columns |= {name: 100 * np.expm1(columns[source]) for name, source in percents.items()}
+        columns |= {
+            name: 100 * np.expm1(columns[source]) for name, source in percents.items() if is_log
+        }
     labels = {"component": np.repeat(names, len(terms)), "term": np.tile(terms, len(names))}
     return pd.DataFrame(labels | columns)

@@ -97,6 +97,10 @@ class Problem(ABC):
         return self.regressors.weights, self.pooled
 
     @property
+    def most_components(self) -> int:
+        return self.span.rank
+
+    @property
     def uncorrelated(self) -> "Problem":
         """This problem with uncorrelated components, the only sequence whose tests are valid."""
         return self
@@ -116,6 +120,15 @@ class Problem(ABC):
         """(..., r) vectors as (..., p) directions of unit length, the largest entry positive."""
         flat = unit(vectors.reshape(-1, self.span.rank) @ self.basis.T)
         return signed(flat.T).T.reshape(*vectors.shape[:-1], -1)
+
+    def outcomes(self, directions: Floats) -> Floats:
+        """(..., n) what is regressed on the covariates, for (..., p) directions."""
+        return self.raw.variances(directions)
+
+    def aligned(self, directions: Floats, factors: Floats, reported: Floats) -> Floats:
+        """(b, k, p) directions, found under (b, n) weight factors, with the signs under which
+        their outcomes stand for those of the (k, p) `reported` ones. A variance needs none."""
+        return directions
 
     @cached_property
     def raw(self) -> Stack:

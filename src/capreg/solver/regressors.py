@@ -66,6 +66,14 @@ class Regressors:
         )
         return np.concatenate([(fit.value - means)[..., None], tested, adjusted], axis=-1)
 
+    def least_squares(self, outcomes: Floats) -> Floats:
+        """(m, 1 + q + a) the same coefficients for a linear model of (m, n) outcomes."""
+        columns, triangle = self._orthonormal
+        slopes = np.linalg.solve(triangle, (columns * self.weights) @ outcomes.T)
+        slopes = np.roll(slopes, self.n_tested, axis=0)
+        means = self.weights @ np.hstack([self.tested, self.adjusted])
+        return np.column_stack([outcomes @ self.weights - means @ slopes, slopes.T])
+
     @cached_property
     def _orthonormal(self) -> tuple[Floats, Floats]:
         """Weighted Gram-Schmidt on [adjusted, tested]: the (a + q, n) columns and the triangle."""
@@ -113,6 +121,10 @@ class Batch:
         adjusted = self.levels.centre(self.adjusted, self.weights)
         overlap = (adjusted * self.weights) @ rows.mT
         return rows - np.linalg.solve(self._gram(adjusted), overlap).mT @ adjusted
+
+    def trends(self, rows: Floats) -> Floats:
+        """What each design's tested columns predict of (b, m, n) rows."""
+        return (rows * self.weights) @ self.tested.mT @ self.tested
 
     def with_tested(self, tested: Floats) -> "Batch":
         """The batch that has these (b, q, n) columns to test."""

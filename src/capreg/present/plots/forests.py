@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from capreg.errors import InputError
 from capreg.kinds import choice
+from capreg.present.effects import Scale
 from capreg.present.plots.canvas import BLUE, GREY, INK, canvas, clipped, legend, name_rows
 from capreg.present.plots.parameters import documented
 from capreg.result.levels import POOLED
@@ -92,7 +93,8 @@ def replication(
     old, title, places = new[:0], new["term"].iloc[0], np.arange(len(new))
     with suppress(InputError):  # the model has no held-out effects, or not for this term
         old = _only(model.effects(), "term", title).set_index("component").loc[new["component"]]
-    ax = canvas(ax, max(2.2, 1.3 + 0.5 * len(new)), xlabel=f"Change in log variance for {title}")
+    xlabel = f"Change in {Scale.of(model).score} for {title}"
+    ax = canvas(ax, max(2.2, 1.3 + 0.5 * len(new)), xlabel=xlabel)
     if len(old):
         _intervals(ax, old, places - 0.13, GREY, "D", label="Training, held out")
     _intervals(ax, new, places + 0.13 * bool(len(old)), BLUE, "o", label="New cohort")

@@ -17,6 +17,7 @@ from capreg.present.plots.canvas import (
 )
 from capreg.present.plots.parameters import documented
 from capreg.present.text import p_phrase
+from capreg.result.analysed import Analysed
 from capreg.result.model import Model
 from capreg.result.result import Result
 
@@ -56,7 +57,7 @@ def effects(fit: Result, component: str | int = "C1", *, ax: Axes | None = None)
 
 
 @documented
-def null(fit: Result, component: str | int = "C1", *, ax: Axes | None = None) -> Axes:
+def null(fit: Analysed, component: str | int = "C1", *, ax: Axes | None = None) -> Axes:
     """Draw a component's statistic against those that the same search finds by chance.
 
     Parameters

@@ -36,7 +36,8 @@ class Loadings(NamedTuple):
         name = component_name(fit, component)
         # The sign is arbitrary, and a map that is mostly negative would read as a decrease.
         pattern = fit.patterns[name].to_numpy()
-        sign = float(np.copysign(1, pattern @ np.abs(pattern)))
+        # Two sets' signs are tied to that of their correlation.
+        sign = float(np.copysign(1, pattern @ np.abs(pattern))) if fit.sets is None else 1.0
         values = sign * (fit.directions if weights else fit.patterns)[name].to_numpy()
         label = f"{name} {'weight' if weights else 'pattern'}"
         if significant and weights:

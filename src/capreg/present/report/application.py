@@ -7,18 +7,17 @@ import pandas as pd
 
 from capreg.inference.permutation import LEVEL
 from capreg.messages import count
-from capreg.present.effects import change_cells
+from capreg.present.effects import Scale, change_cells
 from capreg.present.plots import forests
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Bullets, Gallery, Section, Table, Text
 from capreg.present.terms import is_spline
-from capreg.present.text import percent
 from capreg.result.saving import SavedModel
 
 _MOST_TERMS = 6
 _METHOD = (
-    "The directions were fixed by the training study. Their variance in the new scans was "
-    "regressed on the terms by Gamma regression, with robust errors, and the adjusted terms were "
+    "The directions were fixed by the training study. Their {0.changing} in the new scans was "
+    "regressed on the terms by {0.regression}, with robust errors, and the adjusted terms were "
     "fitted afresh. The p-values are two-sided, and are not corrected."
 )
 
@@ -50,10 +49,11 @@ def sections(
 def _replicated(model: SavedModel, new: pd.DataFrame) -> list[Block]:
     old = model.tables.get("effects", new[:0])
     old = new[["component", "term"]].merge(old, "left")
-    cells = change_cells(new)
+    scale = Scale.of(model)
+    cells = change_cells(new, show=scale.show)
     blocks: list[Block] = []
     if old["estimate"].notna().any():
-        cells["Training, held out"] = old["estimate"].map(percent)
+        cells["Training, held out"] = old["estimate"].map(scale.show)
     splines = tuple(x.text for term in model.encoder.tested for x in term if is_spline(x))
     was_found = (old["p_value"] <= LEVEL) & np.array(
         [not any(x in term for x in splines) for term in new["term"]]
@@ -70,5 +70,5 @@ def _replicated(model: SavedModel, new: pd.DataFrame) -> list[Block]:
         draw(f"replication_{number}", caption, forests.replication, model, new, term)
         for number, term in enumerate(new["term"].unique()[:_MOST_TERMS], 1)
     ]
-    table = Table("Change in variance for one unit of each term.", cells)
-    return [*blocks, table, Gallery(pictures), Text(_METHOD, "small")]
+    table = Table(f"Change in {scale.changing} for one unit of each term.", cells)
+    return [*blocks, table, Gallery(pictures), Text(_METHOD.format(scale), "small")]

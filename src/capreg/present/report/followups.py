@@ -2,7 +2,7 @@
 
 from capreg.present.findings import Findings
 from capreg.present.followups import Followups
-from capreg.present.plots import bands, forests
+from capreg.present.plots import bands, diagram, forests
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Gallery, Picture, Section, Table, Text
 from capreg.result.curves import curved
@@ -17,6 +17,11 @@ _METHODS = {
     "effects in those levels were pooled by random effects (DerSimonian and Laird, 1986). The "
     "sampling variance was doubled, since the levels choose each other’s directions.",
     "sensitivity": "Components of refits with other options were matched by their patterns.",
+    "mediation": "The outcome was regressed on all the scores and all the terms, with robust "
+    "errors. An indirect effect is the product of a score’s slope and its held-out effect, with an "
+    "interval from the distribution of that product and the larger of their two p-values.",
+    "reliability": "Variances between and within people were estimated by restricted maximum "
+    "likelihood with a random intercept, and have profile-likelihood intervals.",
     "power": "Power was extrapolated from the first component’s test, as a noncentral chi-square.",
 }
 
@@ -46,6 +51,10 @@ def _pictures(followups: Followups, name: str) -> list[Picture]:
     if name == "power":
         caption = "The band is a rough 95% interval, and the dashed line marks 80%."
         return [draw(name, caption, bands.power, followups.tables[name])]
+    if name == "mediation":
+        caption = "Effects with their 95% intervals. A dashed path did not pass its test."
+        table = followups.tables[name]
+        return [draw(f"{x}_{name}", caption, diagram.mediation, table, x) for x in components]
     if name == "curves":
         caption = "Zero is the curve’s mean. The 95% band holds for each value by itself."
         return [

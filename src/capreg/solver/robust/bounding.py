@@ -40,16 +40,23 @@ class Bounded:
         cls, covariances: Floats, pooled: Floats, span: Span, keeps_units: bool, workers: Workers
     ) -> "Bounded":
         """Unless it `keeps_units`, every region counts as having the same variance."""
-        shares, whitened = _without_gain(Stack(covariances, span.axes, workers=workers))
-        maps = pooled @ span.axes
-        mean = maps @ whitened @ maps.T
-        scales = np.ones(len(mean)) if keeps_units else mean.diagonal() ** -0.5
-        root = np.linalg.cholesky(whitened)
-        axes, spreads, turn = np.linalg.svd(scales[:, None] * maps @ root, full_matrices=False)
-        turn *= np.vecdot(signed(axes).T, axes.T)[:, None]
-        basis = span.axes @ np.linalg.solve(root.T, turn.T)
-        triangles, gains = _bound(covariances, basis, workers)
-        return cls(basis, spreads**2 / np.mean(spreads**2), shares, mean, triangles, gains)
+        axes = principal_axes(covariances, pooled, span, keeps_units, workers)
+        return cls(*axes, *_bound(covariances, axes[0], workers))
+
+
+def principal_axes(
+    covariances: Floats, pooled: Floats, span: Span, keeps_units: bool, workers: Workers
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The `basis`, `strengths`, `shares` and `mean` of `Bounded`."""
+    shares, whitened = _without_gain(Stack(covariances, span.axes, workers=workers))
+    maps = pooled @ span.axes
+    mean = maps @ whitened @ maps.T
+    scales = np.ones(len(mean)) if keeps_units else mean.diagonal() ** -0.5
+    root = np.linalg.cholesky(whitened)
+    axes, spreads, turn = np.linalg.svd(scales[:, None] * maps @ root, full_matrices=False)
+    turn *= np.vecdot(signed(axes).T, axes.T)[:, None]
+    basis = span.axes @ np.linalg.solve(root.T, turn.T)
+    return basis, spreads**2 / np.mean(spreads**2), shares, mean
 
 
 def pack(matrices: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from capreg.arrays import Floats
 from capreg.solver.gamma import floored
 from capreg.solver.problem import Minimum, Problem
 from capreg.solver.regressors import Batch
-from capreg.solver.robust.bounding import Bounded, forms, square_weights
+from capreg.solver.robust.bounding import Bounded, square_weights
 from capreg.solver.robust.search import RobustSearch
 
 _N_FLIPPED = 40
@@ -46,7 +47,7 @@ class RobustProblem(Problem):
         # Signs go by rank of noise, so that the order of the subjects decides nothing.
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (_N_FLIPPED, 1, len(self._noise)))
         signs = signs[..., self._noise[:, 0].argsort().argsort()]
-        return RobustSearch(
+        return self._search_of(
             self.bounded.triangles.astype(np.float32),
             self.bounded.gains.astype(np.float32),
             self.scales,
@@ -80,9 +81,17 @@ class RobustProblem(Problem):
         parts = (self.batch.tested * self.batch.weights)[0] * residuals
         return parts.sum(axis=1) @ parts
 
+    def _search_of(self, *fields: Any) -> RobustSearch:
+        return RobustSearch(*fields)
+
+    @property
+    def _square_weights(self) -> Floats:
+        return square_weights(self.scales)
+
     def _along(self, index: int) -> Floats:
         """(n,) each scan's u'Pu for a component, less its mean over the dimensions left."""
-        return self.bounded.triangles @ forms(self.component(index).vector, self.vectors(index))
+        forms = self.search.forms(self.component(index).vector, self.vectors(index))
+        return self.bounded.triangles @ forms
 
     @cached_property
     def _noise(self) -> Floats:
@@ -90,7 +99,7 @@ class RobustProblem(Problem):
 
         A scan that pulls that fit towards itself is credited with the mean noise for the part lost.
         """
-        triangles, weights = self.bounded.triangles, square_weights(self.scales).T
+        triangles, weights = self.bounded.triangles, self._square_weights.T
         n = len(triangles)
         plain = replace(self.regressors, weights=np.full(n, 1 / n)).batch
         step = max(1, _COLUMNS_AT_ONCE // n)

@@ -82,6 +82,10 @@ class RobustSearch:
         vector, converged = peaks.polish(moments[0, choices[0]], held[0, choices[0]], rough[0])
         return self._carry_back(vector[None], choices, earlier[None])[0], converged
 
+    def forms(self, vectors: Floats, earlier: Floats) -> Floats:
+        """Factors on a scan's row of `triangles` that sum to its value along (..., r) vectors."""
+        return forms(vectors, earlier)
+
     def _regress(self, batch: Batch) -> Regressed:
         factors = (batch.tested * batch.weights).astype(np.float32)
         flat = factors.reshape(-1, factors.shape[-1]) @ self.triangles
@@ -155,7 +159,7 @@ class RobustSearch:
         height, edge = sizes[:, 0, 0], chance[:, 0, 0].mean()
         effect = (height + np.sqrt(np.maximum(height**2 - edge**2, 0))) / 2
         directions = unit(vectors[:, 1] * self.scales[1])
-        slopes = np.vecdot(regressed.triangles, forms(directions, earlier)[:, None])
+        slopes = np.vecdot(regressed.triangles, self.forms(directions, earlier)[:, None])
         is_whole = lengths(slopes)[:, 0] >= effect * regressed.errors[:, 0]
         choices = np.where(plain < _OVERWHELMING, weighted > plain, is_whole).astype(int)
         return choices, vectors[np.arange(len(choices)), choices]

@@ -1,0 +1,1 @@
+"""Covariate assisted SVD: a signal in each of two sets, whose correlation follows covariates."""
