@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from capreg import baselines, plot
     from capreg.api import Fit, fit, load
+    from capreg.bands import BandFits, fit_bands
     from capreg.cohort.cohort import Cohort
     from capreg.coupling import Coupling, svd
     from capreg.diagnosis import check
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CAP",
+    "BandFits",
     "Cohort",
     "ConvergenceWarning",
     "Coupling",
@@ -24,6 +26,7 @@ __all__ = [
     "baselines",
     "check",
     "fit",
+    "fit_bands",
     "load",
     "plot",
     "read",
@@ -33,6 +36,7 @@ __all__ = [
 
 # Names load on first use, so that `capreg --help` and worker processes start quickly.
 _HOMES = {
+    "BandFits": "bands",
     "CAP": "estimator",
     "Cohort": "cohort.cohort",
     "ConvergenceWarning": "errors",
@@ -41,6 +45,7 @@ _HOMES = {
     "InputError": "errors",
     "check": "diagnosis",
     "fit": "api",
+    "fit_bands": "bands",
     "load": "api",
     "read": "reading.reading",
     "simulate": "simulation",

@@ -19,7 +19,7 @@ from capreg.options import Options, Stage, takes
 from capreg.parallel import SERIAL, Workers
 from capreg.present.atlas import Atlas
 from capreg.reading.filenames import Paths, without
-from capreg.reading.reading import read_cohort
+from capreg.reading.reading import read_cohorts
 from capreg.study.join import join
 from capreg.study.preparing import prepare
 from capreg.study.study import Study
@@ -67,7 +67,7 @@ def check(
     problems: list[str] = []
     cohort = frame = study = None
     with _collecting(problems):
-        cohort = read_cohort(without(files, table), checked, problems)
+        cohort, *_ = read_cohorts(without(files, table), checked, problems)
     with _collecting(problems):
         frame = load_table(table)
     if cohort is not None and frame is not None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from math import inf
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -137,8 +138,12 @@ CONDITION = Kind("a condition as text", _is_text, "CONDITION")
 SIZES = Kind("a whole number or a list of them", _is_sizes, "N,...", _sizes)
 CONTRASTS = Kind("a dict of contrasts", _is_nested, "COLUMN=FROM,TO", _changes)
 VARIATIONS = Kind("a dict of options for each label", _is_nested, "OPTION=VALUE", _settings)
+BANDS = Kind("text such as '8-13', a pair of numbers, or a list", _is_any, "LOW-HIGH", _cells)
+RATE = Kind(
+    "a positive number", lambda x: isinstance(x, Real) and 0 < float(x) < inf, "HZ", _number_or_word
+)
 SETS = Kind("two sets of regions", _is_pair, "REGION,...", _lists)
-REPEATED = (ATLAS, CELLS, SIZES, CONTRASTS, VARIATIONS, SETS)  # these may be typed several times
+REPEATED = (ATLAS, BANDS, CELLS, SIZES, CONTRASTS, VARIATIONS, SETS)  # may be typed several times
 SEED = Kind("a whole number of at least 0", lambda x: _is_whole(x) and x >= 0, "N", _number_or_word)
 CORES = Kind(
     "a number of cores, or -1 for all", lambda x: _is_whole(x) and x != 0, "N", _number_or_word

@@ -96,6 +96,13 @@ class Options:
     subject_axis: str | None = _option(Stage.READING, None, choice("first", "last"),
         "Where subjects lie in one stack of series. The default is first in NumPy files and last "
         "in MATLAB files.")
+    band: Any = _option(Stage.READING, None, kinds.BANDS,
+        "Filter each run to these frequencies in Hz, such as 8-13. Given several bands, capreg fit "
+        "and fit_bands analyse each one and correct for their number.")
+    sampling_rate: float | None = _option(Stage.READING, None, kinds.RATE,
+        "For a band: the time points in a second. EEG and MEG recordings state their own.")
+    channel_type: str | None = _option(Stage.READING, None, kinds.NAME,
+        "The channels to use from recordings that have several types, such as eeg, mag or grad.")
 
     id_column: str | None = _option(Stage.KEYS, None, kinds.NAME,
         "The column of subject ids. The default is the one that matches the files.")
@@ -131,7 +138,7 @@ class Options:
     missing: str | None = _option(Stage.SCREENING, None,
         choice("drop-subjects", "drop-regions", "error"),
         "What to do about constant or missing regions. The default drops the regions that over 5% "
-        "of scans lack, and then the scans that are still affected.")
+        "of scans lack, and then whichever of a region and its scans is the smaller loss.")
     rank: int | None = _option(Stage.RANK, None, whole(1),
         "Use only this many leading dimensions of the pooled covariance. Streamed series are "
         "always reduced so, by default to at most 50.")

@@ -120,7 +120,7 @@ def test_channels_are_placed_by_name_and_the_others_are_noted():
 
 
 def test_without_mne_a_note_says_how_to_get_scalp_maps(monkeypatch):
-    monkeypatch.setattr("capreg.present.atlas.scalp.find_spec", lambda name: None)
+    monkeypatch.setattr("capreg.files.recordings.find_spec", lambda name: None)
     channels = pd.Index(["Fp1", "Cz", "O1", "O2"])
     atlas = match(None, channels, channels)
     assert not atlas.has_map

@@ -70,9 +70,11 @@ def _score(
     saved = capreg.load(model)
     with remote.connect(options.scheduler):
         reading = options.only(Stage.READ) | {"mask": options.mask or saved.mask}
+        reading["band"] = options.band or (saved.band and (saved.band.low, saved.band.high))
         cohort = capreg.read(without(paths, table), **reading)
         scores = saved.transform(cohort)
-    lines = [f"{cohort.describe()}.", *cohort.notes]
+    lines = [f"{cohort.describe()}.", *([cohort.band.describe()] if cohort.band else [])]
+    lines += cohort.notes
     if len(lost := scores.isna().any(axis=1).to_numpy().nonzero()[0]):
         names = listing(cohort.names[i] for i in lost)
         lines.append(f"No scores for {count(len(lost), 'scan')} that lack a region: {names}.")

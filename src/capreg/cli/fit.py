@@ -6,7 +6,6 @@ from typing import Any
 
 import typer
 
-import capreg
 from capreg import remote
 from capreg.cli import config as configs
 from capreg.cli.arguments import FIT, Paths, command, lasting, study_inputs
@@ -40,30 +39,17 @@ def analyse(
     patterns: list[str], table: str, options: Options
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """Print the summary of an analysis. Return its files and the record of the run."""
-    from capreg.cli import outputs
-    from capreg.present.atlas import Atlas
-    from capreg.present.comparison import Comparison
-    from capreg.present.followups import Followups, require_askable
+    from capreg.cli import analysis, outputs
+    from capreg.present.followups import require_askable
     from capreg.reading.filenames import without
+    from capreg.reading.reading import read_cohorts
 
     require_askable(options, table)
     with remote.connect(options.scheduler):
-        cohort = capreg.read(without(patterns, table), **options.only(Stage.READ))
-        if not cohort.may_lose_regions:  # a mismatch need not wait for the search
-            Atlas.match(options.atlas, cohort.region_index, cohort.region_index, cohort.geometry)
-        result = capreg.fit(cohort, table, **options.only(Stage.FIT))
-        atlas = Atlas.of(options.atlas, result)
-        typer.echo(result.summary())
-        files = outputs.tables(result) | outputs.maps(result, atlas) | outputs.model(result)
-        followups = Followups.of(result, options)
-        if followups.tables:
-            typer.echo(f"\n{followups.summary()}")
-            files |= {f"{name}.tsv": table for name, table in followups.tables.items()}
-        comparison = Comparison.of(result) if options.compare else None
-        if comparison:
-            typer.echo(f"\n{comparison.summary()}")
-            files |= outputs.compared(comparison, atlas)
-        if options.report:
-            files |= outputs.report(result, atlas, comparison, followups)
-    inputs = {"table": table, "files": cohort.files}
+        cohorts = list(read_cohorts(without(patterns, table), options))
+        if len(cohorts) == 1:
+            files = analysis.Run.of(cohorts[0], table, options, typer.echo).files
+        else:
+            files = analysis.of_bands(cohorts, table, options, typer.echo)
+    inputs = {"table": table, "files": cohorts[0].files}
     return outputs.encode(files), outputs.record(options.only(FIT), inputs)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,12 +16,14 @@ from capreg.present.changes import shown_terms
 from capreg.present.comparison import Comparison
 from capreg.present.connectivity import connectivity, has_pairs, networks
 from capreg.present.findings import Findings
-from capreg.present.followups import Followups
 from capreg.present.sharing import shareable
 from capreg.result.analysed import Analysed
 from capreg.result.questions import Questions
 from capreg.result.result import Result
 from capreg.result.saving import SavedModel
+
+if TYPE_CHECKING:
+    from capreg.present.report.sections import Report
 
 Outputs = dict[str, pd.DataFrame | str | bytes]
 """What to write, by file name."""
@@ -83,13 +85,9 @@ def compared(comparison: Comparison, atlas: Atlas) -> Outputs:
     return {f"{name}.tsv": atlas.annotate(table) for name, table in comparison.tables.items()}
 
 
-def report(
-    result: Questions, atlas: Atlas, comparison: Comparison | None, asked: Followups
-) -> Outputs:
+def report(page: "Report") -> Outputs:
     """The page, each of its figures as a file, and the pattern intervals that it shows."""
-    from capreg.present.report.sections import Report
-
-    page = Report(result, atlas, comparison, asked)
+    result, atlas = page.result, page.atlas
     outputs: Outputs = {"report.html": page.html()}
     if (stability := page.stability) is not None and result.geometry:
         limits = {

@@ -12,6 +12,7 @@ from capreg.arrays import Floats, Ints
 from capreg.cohort import remarks
 from capreg.cohort.arrays import as_scan, as_stack, fold_vectors, unpack
 from capreg.cohort.assembly import RunLengths, assemble, spread
+from capreg.cohort.bands import Band
 from capreg.cohort.layout import Layout, contains_matrix
 from capreg.cohort.matrices import EXACT, check_matrices
 from capreg.cohort.measured import Measured, Space
@@ -45,6 +46,7 @@ class Cohort:
     length_column : the table column that holds `n_samples`, if one was named.
     run_lengths : the time points kept in each run of each observation, longest first. It is None
         for matrices.
+    band : the frequencies that the series were filtered to in reading, or None.
     """
 
     covariances: Floats
@@ -59,6 +61,7 @@ class Cohort:
     length_column: str | None = field(default=None, kw_only=True)
     run_lengths: RunLengths | None = field(default=None, kw_only=True)
     sources: Sources | None = field(default=None, kw_only=True)
+    band: Band | None = field(default=None, kw_only=True)
     is_cut: bool = field(default=False, kw_only=True)
 
     __iter__ = None  # or NumPy would take a cohort for an endless nest of sequences

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.arrays import Floats
+from capreg.cohort.bands import Band
 from capreg.cohort.bookkeeping import Counters, find_bookkeeping, find_counters, is_numbering
 from capreg.cohort.orientation import settle_time_axis
 from capreg.cohort.regions import Labels, RegionOrder
@@ -37,6 +38,8 @@ class Layout:
     is_forced: bool = False
     folding: Folding | None = None  # for matrices that are stored as vectors
     counters: Counters = frozenset()
+    band: Band | None = None
+    rate: float | None = None  # in Hz, for the scans that do not state theirs
 
     @classmethod
     def of(cls, sample: Sequence[Scan], options: Options) -> "Layout":
@@ -81,15 +84,31 @@ class Layout:
         opened = opened or [self.open(sample[0])]
         return RegionOrder([(one.labels, one.runs[0].shape[1]) for one in opened])
 
-    def open(self, scan: Scan) -> Opened:
-        """Open a scan, or refuse it if it is of another kind than the rest."""
+    def open(self, scan: Scan, length: int | None = None) -> Opened:
+        """Open a scan, or refuse it if it is of another kind than the rest.
+
+        A band's filter sees only the first `length` kept time points of each run.
+        """
         if self.time_axis is None:
             return self._open_matrix(scan)
         if not self.is_forced and len(scan.values) > 4 and is_matrix(scan.values):
             raise InputError(
                 f"{scan.name} is a matrix, among series. Narrow the pattern to one kind."
             )
-        return _open_series(scan, *self._orient(scan), self.counters)
+        opened = _open_series(scan, *self._orient(scan), self.counters)
+        if self.band is None:
+            return opened
+        if (rate := scan.rate or self.rate) is None:
+            raise InputError(f"{scan.name} needs sampling_rate (--sampling-rate) for a band.")
+        if self.rate and not np.isclose(rate, self.rate, 1e-3):
+            raise InputError(f"{scan.name} is sampled at {rate:g} Hz. Leave out sampling_rate.")
+        if max(map(len, opened.runs)) < rate / self.band.low:
+            raise InputError(
+                f"{scan.name} has no run as long as a cycle of {self.band.low:g} Hz. Raise the "
+                f"band's lower edge, or check that the sampling rate is {rate:g} Hz."
+            )
+        runs = [self.band.filter(series, rate, scan.name, length) for series in opened.runs]
+        return opened._replace(runs=runs)
 
     def _open_matrix(self, scan: Scan) -> Opened:
         rows, columns = scan.values.shape

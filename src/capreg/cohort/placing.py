@@ -3,11 +3,22 @@
 import pandas as pd
 
 from capreg.arrays import Ints
+from capreg.cohort.bands import Band
 from capreg.cohort.cohort import Cohort
 from capreg.cohort.regions import locate
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.messages import count
+
+
+def require_band(cohort: Cohort, band: Band | None) -> None:
+    """Refuse new subjects who were not filtered to a model's band."""
+    if cohort.band != band:
+        how = f"with band={band.name!r} (--band {band.name})" if band else "without a band"
+        raise InputError(
+            f"The model was fitted on {band or 'no band'}, and the new scans were read with "
+            f"{cohort.band or 'no band'}. Read them {how}."
+        )
 
 
 def place(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.errors import InputError
 
 _SPIKE, _LONG_ENOUGH = 1 / 3, 30  # a share of the variance that is no chance in this many points
@@ -63,13 +63,21 @@ def censor(series: Floats, name: str) -> Floats:
     """
     if np.isfinite(series).all():
         return series
+    gaps, unusable = find_gaps(series, name)
+    series = series[~gaps]
+    series[:, unusable] = 0
+    return series if len(series) > 1 else np.zeros((1, series.shape[1]), series.dtype)
+
+
+def find_gaps(series: Floats, name: str) -> tuple[Bools, Bools]:
+    """The (T,) time points that `censor` leaves out, and the (p,) regions that it gives up."""
     if np.isinf(series).any():
         raise InputError(f"{name} has infinite values. Write a missing value as NaN or n/a.")
-    series = series[~np.isnan(series).all(axis=1)]
-    series[:, np.isnan(series).sum(axis=0) > len(series) / 10] = 0
-    if (spoilt := np.isnan(series).any(axis=1)).any():
-        series = series[~spoilt]
-    return series if len(series) > 1 else np.zeros((1, series.shape[1]), series.dtype)
+    missing = np.isnan(series)
+    blank = np.asarray(missing.all(axis=1))
+    unusable = missing.sum(axis=0) - blank.sum() > (~blank).sum() / 10
+    missing[:, unusable] = False
+    return blank | missing.any(axis=1), unusable
 
 
 def shorten(runs: Sequence[tuple[str, Floats]], n_runs: int, length: int) -> dict[int, Floats]:

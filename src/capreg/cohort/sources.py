@@ -46,7 +46,7 @@ def _cut(
 ) -> list[Run]:
     sources, lengths = task
     scans = [parser.one(source) for source in sources]
-    opened = [(scan.name, layout.open(scan)) for scan in scans]
+    opened = [(scan.name, layout.open(scan, max(lengths))) for scan in scans]
     labels = [one.labels for _, one in opened for _ in one.runs]
     named = [(name, np.asarray(x, np.float64)) for name, one in opened for x in one.runs]
     runs = []

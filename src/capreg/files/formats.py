@@ -13,6 +13,7 @@ from capreg.files.images import read_cifti
 from capreg.files.long import Columns, frame_scans
 from capreg.files.opening import naming
 from capreg.files.outliers import find_flags
+from capreg.files.recordings import is_recording, read_recording
 from capreg.files.scan import Scan
 from capreg.files.text import read_delimited
 from capreg.files.variables import scans_in
@@ -27,6 +28,7 @@ class Parser:
     subject_axis: str | None = None
     id_column: str | None = None
     visit_column: str | None = None
+    channel_type: str | None = None
 
     def one(self, source: Path | Scan) -> Scan:
         """The only scan in a file, or a scan that has been read already."""
@@ -44,6 +46,8 @@ class Parser:
 
     def _parse(self, path: Path) -> list[Scan]:
         name = path.name.lower()
+        if is_recording(path):
+            return [read_recording(path, self.channel_type)]
         if name.endswith((".npy", ".npz")):
             return scans_in(
                 str(path), load_numpy(path), self.variable, self.subject_axis or "first"

@@ -136,7 +136,11 @@ def load_image(path: Path) -> Any:
 
     path.stat()  # nibabel's own error for an absent file gives no reason
     if path.suffix.lower() != ".gz":
-        return nibabel.load(path)
+        image: Any = nibabel.load(path)
+        if path.suffix.lower() == ".mgz":  # FreeSurfer's format is always compressed
+            size = image.get_data_dtype().itemsize * prod(map(int, image.shape))
+            require_plausible(path, size, _LARGEST)
+        return image
     with gzip.open(path) as file:  # nibabel would read all that lies before the values
         start = file.read(nibabel.Nifti2Header.sizeof_hdr)
     kind = nibabel.Nifti2Header if start[4:7] == b"n+2" else nibabel.Nifti1Header

@@ -14,6 +14,7 @@ from capreg.files.scan import Scan, vector_sizes
 from capreg.messages import listing
 
 _LEAST_VECTOR = 6  # values; fewer beside an id are more likely covariates
+_LEAST_ROWS = 10  # for one scan; fewer are more likely a mistake in a table of covariates
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,25 @@ def frame_scans(name: str, frame: pd.DataFrame, columns: Columns) -> list[Scan]:
     return long_scans(name, header, roles, keys, values.to_numpy(float, na_value=np.nan))
 
 
+def by_scan(frame: pd.DataFrame, columns: Columns, length: float, has_visits: bool) -> pd.DataFrame:
+    """A row for each scan of a long table, with the columns that are constant within every scan.
+
+    A table is long if it has as many rows for a scan as a series of this `length` would. Any
+    other is returned as it is.
+    """
+    if len(frame) < (least := max(length, _LEAST_ROWS)):
+        return frame
+    roles = columns.roles([str(label) for label in frame.columns])
+    kinds = ("subject", "visit") if has_visits else ("subject",)
+    if not set(kinds) <= set(roles):
+        return frame
+    owners = _codes([frame.iloc[:, roles.index(kind)] for kind in kinds], len(frame))
+    if np.median(np.bincount(owners)) < least:
+        return frame
+    is_constant = (frame.groupby(owners).nunique(dropna=False) == 1).all().to_numpy()
+    return frame.iloc[np.unique(owners, return_index=True)[1], is_constant].reset_index(drop=True)
+
+
 def long_scans(
     name: str, header: list[str], roles: list[str | None], keys: dict[int, Any], values: Floats
 ) -> list[Scan]:
@@ -64,8 +84,10 @@ def long_scans(
 
     marks = [keys[i] for i in keys if roles[i] in ("run", "visit")]
     runs = _codes([owners, *marks], n)
+    clock = np.zeros(n) if times is None else _as_numbers(times)
     if _repeats([runs, regions], n).max() == 0:  # a trial for each row only counts the rows
         runs, times = owners, runs if times is None else _codes([runs, times], n)
+        clock = np.zeros(n)
     repeats = _repeats([runs, regions, times], n)
     if times is None:
         times = repeats
@@ -80,7 +102,7 @@ def long_scans(
     ignored = [header[i] for i in keys if header[i] and roles[i] in (None, "condition", "other")]
     notes = (f"Left out these columns, which are not regions: {listing(ignored)}.",)
     scans = []
-    for rows in np.split(np.argsort(owners, kind="stable"), np.bincount(owners).cumsum()[:-1]):
+    for rows in np.split(np.lexsort((clock, runs, owners)), np.bincount(owners).cumsum()[:-1]):
         subject, visit = (None if x is None else x[rows[0]] for x in (subjects, visits))
         series, own, parts = values[rows], labels, runs[rows]
         if regions is not None:
@@ -98,6 +120,13 @@ def long_scans(
             )
         )
     return scans
+
+
+def _as_numbers(times: Any) -> Floats:
+    """(n,) values to sort by, since a filter needs the order. Zeros keep that of the rows."""
+    codes, texts = pd.factorize(times)
+    numbers = pd.to_numeric(pd.Series(texts).str.replace(",", "."), errors="coerce").to_numpy(float)
+    return numbers[codes] if np.isfinite(numbers).all() else np.zeros(len(times))
 
 
 def _value_column(labels: tuple[str, ...], roles: list[str | None], values: Floats) -> int:

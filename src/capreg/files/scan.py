@@ -23,6 +23,7 @@ class Scan:
     time_axis : where time runs, if the file itself settles that.
     subject, visit, n_samples : set where a file of many subjects gives them.
     runs : the run of each time point, where the file tells them apart.
+    rate : the sampling rate in Hz, where the file has it.
     flags : the time points that a file beside it flags as outliers.
     notes : sentences on what was done in parsing.
     """
@@ -36,6 +37,7 @@ class Scan:
     visit: str | None = None
     n_samples: float | None = None
     runs: Any = None
+    rate: float | None = None
     flags: Bools | None = None
     notes: tuple[str, ...] = ()
 

@@ -32,6 +32,13 @@ class Answers:
 
     @property
     def headline(self) -> str:
+        if (band := self.result.study.band) is None:
+            return self._verdict
+        uncorrected = f", before correction for {band.among} bands" * (band.among > 1)
+        return f"At {band}{uncorrected}: {self._verdict}"
+
+    @property
+    def _verdict(self) -> str:
         findings = self._findings
         if findings.overall is None:
             why = self.result.analysis.why_no_test if self.result.options.n_permutations else None
@@ -69,13 +76,19 @@ class Answers:
         if (total := self._findings.total) is None or total["p_holm"].isna().all():
             return _NOT_TESTED
         p = f"corrected {p_phrase(total['p_holm'].min())}"
-        if (moving := self._moving_total).empty:
+        if self._moving_total.empty:
             return f"No change was found ({p})."
+        return f"Yes ({p}). It {self.total_movement}."
+
+    @property
+    def total_movement(self) -> str:
+        """Which way total variance moves, if it does, as the rest of a sentence."""
+        moving = self._moving_total
         curves = [
             f"changes with {named([x])}" for x in moving.loc[moving["is_curve"], "title"].unique()
         ]
         clauses = filter(None, [movements(quotable(moving)), *curves])
-        return f"Yes ({p}). It {', and '.join(clauses)}."
+        return ", and ".join(clauses)
 
     @property
     def connectivity(self) -> str:

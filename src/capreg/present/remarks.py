@@ -12,10 +12,11 @@ from capreg.result.result import Result
 from capreg.solver.degenerate import REMEDIES
 
 
-def cautions(result: Result) -> list[str]:
+def cautions(result: Result, among_bands: bool = True) -> list[str]:
     """Sentences on whatever could overturn the finding."""
     n_found = len(Findings.of(result).passed)
-    return [*result.study.cautions, *_against_total(result), *_on_search(result, n_found)]
+    own = [*(_among_bands(result) if among_bands else ()), *result.study.cautions]
+    return [*own, *_against_total(result), *_on_search(result, n_found)]
 
 
 def notes(result: Result) -> list[str]:
@@ -45,6 +46,15 @@ def on_intervals(result: Result, components: list[str]) -> list[str]:
             "for error in the direction, so that effect is not named in the finding."
         )
     return lines
+
+
+def _among_bands(result: Result) -> list[str]:
+    if (band := result.study.band) is None or band.among == 1:
+        return []
+    return [
+        f"This is one of {band.among} bands, and no p-value here allows for that, not even one "
+        "that is called corrected. Take the finding from the summary of all the bands."
+    ]
 
 
 def _against_total(result: Result) -> list[str]:

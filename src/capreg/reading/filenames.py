@@ -13,7 +13,7 @@ from capreg.errors import InputError
 from capreg.messages import listing
 from capreg.reading import bids
 from capreg.reading.bids import EDGE, LABEL
-from capreg.reading.selection import search
+from capreg.reading.selection import is_folder, search
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -49,13 +49,13 @@ def expand(patterns: Paths) -> list[Path]:
         if not isinstance(pattern, str | os.PathLike):
             raise InputError("Expected paths. For arrays, use Cohort.from_series.")
         path = Path(pattern).expanduser()
-        if path.is_dir():
+        if is_folder(path):
             matches = search(path)
         elif os.path.lexists(path):
             matches = [path]
         else:
             matches = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        files = [match for match in matches if not match.is_dir()]
+        files = [match for match in matches if not is_folder(match)]
         if not files:
             raise InputError(f"No file matches {str(pattern)!r} (working folder: {Path.cwd()}).")
         found.update({os.path.abspath(file): file for file in files})  # noqa: PTH100
@@ -65,12 +65,12 @@ def expand(patterns: Paths) -> list[Path]:
 
 
 def without(patterns: Paths, table: Any) -> list[Path]:
-    """The files that patterns name, other than the covariate table, which one may catch."""
+    """The files that patterns name, other than the covariate table, unless it is the only one."""
     files = expand(patterns)
     if not isinstance(table, str | os.PathLike):
         return files
     skipped = Path(table).expanduser().resolve()
-    return [file for file in files if file.name != skipped.name or file.resolve() != skipped]
+    return [x for x in files if x.name != skipped.name or x.resolve() != skipped] or files
 
 
 def _natural(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from capreg.errors import InputError
+from capreg.files.recordings import SUFFIX, is_companion, is_recording
 from capreg.messages import count, listing
 from capreg.reading.bids import LABEL, RUN, entities
 
@@ -23,11 +24,13 @@ _FORMS = tuple(
         r"\.ptseries\.nii",
         r"_(relmat|correlations|matrix)\.(tsv|csv)",
         r"\.pconn\.nii",
+        rf"[_-]epo{SUFFIX}",
+        rf"[_-](i?eeg|meg|raw){SUFFIX}",
     )
 )
 _NOT_OUTPUT = ("sourcedata", "work", "working", "log", "logs")
 # Scans that differ in one of these entities measure different things.
-_KINDS = ("atlas", "task", "space", "desc", "reg", "feature", "stat", "hemi")
+_KINDS = ("atlas", "task", "space", "desc", "reg", "feature", "stat", "hemi", "proc")
 _NOTED = ("acq", "ce", "rec", "echo", "res", "den")  # these may differ, as between sites
 _ABSENT = "none"
 
@@ -36,6 +39,8 @@ def choose(
     paths: list[Path], select: Any, visit_entity: str | None
 ) -> tuple[list[Path], list[str]]:
     """The files that hold one kind of scan, with notes on the rest. Refuse a mixture of kinds."""
+    if any(map(is_recording, paths)):
+        paths = [path for path in paths if not is_companion(path)] or paths
     kept = [path for path in paths if not _NOT_SERIES.search(path.name)]
     if not kept:
         names = listing((path.name for path in paths), 3)
@@ -50,16 +55,24 @@ def choose(
     return paths, notes + _compare_kinds(paths, wanted, visit_entity)
 
 
+def is_folder(path: Path) -> bool:
+    """Whether a path is a folder of files, and not one that is itself a recording."""
+    return path.is_dir() and not is_recording(path)
+
+
 def search(folder: Path) -> list[Path]:
     """A folder's own files, unless the folders inside it hold more scans than it does."""
-    own = [path for path in folder.iterdir() if not path.is_dir()]
+    own = [path for path in folder.iterdir() if not is_folder(path)]
     inner = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [x for x in folders if not x.startswith(".") and x not in _NOT_OUTPUT]
+        names += [x for x in folders if is_recording(Path(parent, x))]
+        folders[:] = [x for x in folders if x[0] != "." and x not in (*_NOT_OUTPUT, *names)]
         inner += [Path(parent, name) for name in names if Path(parent) != folder]
     n_own = sum(not _NOT_SERIES.search(path.name) for path in own)
     outputs = [path for path in inner if _form(path) is not None]
     of_subjects = [x for x in inner if x.relative_to(folder).parts[0].startswith("sub-")]
+    if all(map(is_recording, outputs)) and (recordings := {*outputs} & {*of_subjects}):
+        return [x for x in recordings if "sub-emptyroom" not in x.name]  # nor any derivative
     found = outputs or of_subjects or ([] if n_own else inner)
     return found if len(found) > n_own else own
 

@@ -60,7 +60,7 @@ def _split_rows(scan: Scan, options: Options) -> list[Scan]:
     """A scan for each row of a lone file, if its rows are matrices that are stored as vectors."""
     if options.time_axis or scan.subject or 1 in scan.values.shape or is_matrix(scan.values):
         return [scan]
-    if not options.triangle and not are_vectors(scan.values):
+    if not options.triangle and (scan.rate or not are_vectors(scan.values)):
         return [scan]
     ids = scan.row_labels if len(scan.row_labels or ()) == len(scan.values) else None
     ids = None if is_counter(ids or ()) else ids

@@ -49,6 +49,7 @@ class Analysed(Model):
             geometry=study.geometry,
             standardize=study.standardize,
             within=study.within,
+            band=study.band,
             sets=analysis.sets,
             analysis=analysis,
             inputs=inputs,

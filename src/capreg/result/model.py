@@ -11,8 +11,9 @@ from capreg.analysis.marks import count_seen
 from capreg.analysis.norms import TOO_FEW, Norms
 from capreg.analysis.posing import regressors_of, units_of
 from capreg.arrays import Bools, Floats
+from capreg.cohort.bands import Band
 from capreg.cohort.cohort import Cohort, require_cohort
-from capreg.cohort.placing import place
+from capreg.cohort.placing import place, require_band
 from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
@@ -39,6 +40,7 @@ class Model:
     standardize: str | None
     within: bool
     sets: Bools | None = field(default=None, kw_only=True)  # (2, p) masks, from `capreg.svd`
+    band: Band | None = field(default=None, kw_only=True)
 
     @property
     def n_components(self) -> int:
@@ -267,6 +269,7 @@ class Model:
 
     def _project(self, cohort: Cohort) -> Cohort:
         require_cohort(cohort)
+        require_band(cohort, self.band)
         places = place(cohort, self.regions, self.all_regions, self.geometry)
         directions = self.components.directions
         if self.sets is not None:

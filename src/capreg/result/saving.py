@@ -14,6 +14,7 @@ import pandas as pd
 
 from capreg.analysis.norms import Norms
 from capreg.arrays import Floats
+from capreg.cohort.bands import parse_bands
 from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry, from_arrays
@@ -149,6 +150,7 @@ class SavedModel(Model):
             "design": json.loads(self.encoder.to_json()),
             "standardize": self.standardize,
             "within": self.within,
+            "band": self.band and [self.band.low, self.band.high],
             "summary": self.text,
             "tables": {name: table.to_dict("tight") for name, table in self.tables.items()},
         }
@@ -233,6 +235,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         standardize=options.standardize,
         within=bool(header["within"]),
         sets=sets,
+        band=next(iter(parse_bands(header.get("band"))), None),
         text=str(header["summary"]),
         tables={name: pd.DataFrame.from_dict(x, "tight") for name, x in header["tables"].items()},
         calibration=norms,

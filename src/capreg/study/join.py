@@ -11,6 +11,7 @@ from capreg.cohort.cohort import Cohort
 from capreg.design.table import as_texts, find_column
 from capreg.errors import InputError
 from capreg.files.labels import label_key, role
+from capreg.files.long import Columns, by_scan
 from capreg.messages import Problems, complain, count, listing, nearest
 from capreg.study.ids import visit_key
 from capreg.study.matching import INDEX, id_cells, match_columns
@@ -46,6 +47,10 @@ def join(
     if named:
         table = table.reset_index(named)
     id_column = id_column and find_column(table, id_column)
+    n_rows = len(table)
+    if cohort.run_lengths and cohort.ids:
+        keys_given, shortest = Columns(id_column, visit_column), min(map(sum, cohort.run_lengths))
+        table = by_scan(table, keys_given, shortest, cohort.visits is not None)
     columns = table.columns.tolist()
     id_column = id_column or next((x for x in columns if label_key(x) == "participant_id"), None)
     if cohort.ids is None:
@@ -91,6 +96,8 @@ def join(
     spare = len(table) - len(set(rows.tolist()))
     note = f"Joined to the table by {column}" + ("" if visits is None else f" and {visit_column}")
     note += f", ignoring {count(spare, 'row')} without a scan." if spare else "."
+    if len(table) < n_rows:
+        note += f" It is a long table, whose columns for a whole scan are {listing(columns)}."
     key_columns += [visit_column] if visit_column and visit_column in paired else []
     return Pairing(
         observations, paired.set_axis(_index(subjects, labels)), (*key_columns,), (note,)

@@ -105,6 +105,7 @@ def _measure(
         rows=rows,
         space=found.space,
         geometry=cohort.geometry,
+        band=cohort.band,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
+from capreg.cohort.bands import Band
 from capreg.cohort.cohort import describe_size
 from capreg.cohort.measured import Space
 from capreg.cohort.screening import Exclusion
@@ -36,6 +37,7 @@ class Study:
     cautions : sentences on what may confound the tested terms.
     space : the coordinates of the matrices, and the way from them to the regions.
     geometry : where the regions lie, if they are voxels or the like.
+    band : the frequencies that the series were filtered to.
     """
 
     covariances: Floats
@@ -56,6 +58,7 @@ class Study:
     rows: Rows
     space: Space
     geometry: Geometry | None
+    band: Band | None = None
 
     @property
     def noun(self) -> str:
@@ -119,6 +122,8 @@ class Study:
         lines = [
             describe_size(len(self.covariances), int(n_subjects), regions, self.n_samples) + "."
         ]
+        if self.band:
+            lines.append(self.band.describe())
         if self.standardize in ("correlation", "trace"):
             lines.append(f"Each matrix is standardized by {self.standardize}.")
         lines += self.space.describe() + self.design.describe()

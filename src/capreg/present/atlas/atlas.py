@@ -11,10 +11,11 @@ from capreg.arrays import Floats, Ints
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry, Grayordinates, Volume
 from capreg.files.labels import distinct, is_counter
+from capreg.files.recordings import has_mne
 from capreg.messages import listing
 from capreg.present.atlas.matching import match
 from capreg.present.atlas.parcels import Parcels
-from capreg.present.atlas.scalp import NEEDS_MNE, Scalp, are_channels, has_mne
+from capreg.present.atlas.scalp import NEEDS_MNE, Scalp, are_channels
 from capreg.present.atlas.sources import Sources
 from capreg.present.atlas.surfaces import Mesh, read_surfaces
 from capreg.present.atlas.table import Table, are_numbers

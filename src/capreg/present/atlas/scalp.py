@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from capreg.arrays import Ints
 from capreg.errors import InputError
 from capreg.files.labels import label_key
 from capreg.files.opening import naming
+from capreg.files.recordings import has_mne
 from capreg.messages import listing
 
 NEEDS_MNE = "Scalp maps need MNE. Install it with: pip install 'capreg[eeg]'"
@@ -56,11 +56,6 @@ class Scalp:
         if len(lost := regions.delete(found.index)):
             note += f" The maps leave out those that have no place there: {listing(lost)}."
         return cls(found.index.to_numpy(), info, note)
-
-
-def has_mne() -> bool:
-    """Whether the optional package is installed."""
-    return find_spec("mne") is not None
 
 
 def are_channels(regions: pd.Index) -> bool:

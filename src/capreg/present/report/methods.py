@@ -66,6 +66,8 @@ def _model(result: Result) -> list[str]:
         f"{count(len(study.regions), study.noun)} in {sample}.",
         f"We sought directions whose log variance is linear in {terms_tested(result, 'and')}.",
     ]
+    if study.band:
+        sentences.insert(1, study.band.describe())
     if encoder.adjusted:
         sentences.append(f"We controlled for {terms_adjusted(result)} without searching for them.")
     if any(extra.knots for extra in encoder.extras):

@@ -10,7 +10,7 @@ from capreg.present.findings import Findings
 from capreg.present.report.page import Answer, Block, Bullets, Table, Text, fragment
 from capreg.result.result import Result
 
-_MEANINGS = (
+MEANINGS = (
     "Total variance is summed over all regions. A component is a weighted sum of the regions’ "
     "signals, and its variance is the strength of the network that it picks out."
 )
@@ -27,7 +27,7 @@ def finding(answers: Answers, more: Sequence[str] = ()) -> list[Block]:
             blocks.append(Bullets(details))
         if why := result.analysis.why_no_intervals:
             blocks.append(Text(why))
-    return [*blocks, Text(" ".join([_MEANINGS, *remarks.notes(result)]), "small")]
+    return [*blocks, Text(" ".join([MEANINGS, *remarks.notes(result)]), "small")]
 
 
 def effects(result: Result, components: list[str]) -> list[Block]:

@@ -30,6 +30,14 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A paragraph that leads to another page, by its relative path."""
+
+    text: str
+    target: str
+
+
+@dataclass(frozen=True)
 class Bullets:
     """A list of sentences."""
 
@@ -70,7 +78,7 @@ class Gallery:
     folded: str = ""
 
 
-Block = Text | Answer | Bullets | Table | Gallery
+Block = Text | Answer | Link | Bullets | Table | Gallery
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ class Report:
 
     def html(self) -> str:
         """The whole page."""
-        return render(self.sections, f"CAP regression on {terms_tested(self.result, 'and')}")
+        at = f", at {self.result.band}" if self.result.band else ""
+        return render(self.sections, f"CAP regression on {terms_tested(self.result, 'and')}{at}")
 
 
 def _total(report: Report) -> Section:
