@@ -166,7 +166,7 @@ def test_an_altered_file_is_refused_with_the_reason(path, change, reason):
 def test_deviations_are_standard_in_new_subjects(n_regions, slope):
     shared = {"n_regions": n_regions, "n_samples": 100, "effects": [f"{slope} * age"]}
     new, moments = capreg.simulate(300, seed=99, **shared), []
-    for seed in range(6):
+    for seed in range(12):
         old = capreg.simulate(100, seed=seed, **shared)
         fit = capreg.fit(old.cohort, old.table, "age", n_components=2, n_jobs=1)
         z = fit.deviations(new.cohort, new.table)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.analysis.analysis import Analysis
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.errors import InputError
 from capreg.inference import refits
 from capreg.inference.permutation import LEVEL
@@ -56,14 +56,19 @@ def held_out_scores(analysis: Analysis) -> Floats:
     if analysis.why_no_intervals:
         reason = analysis.why_no_intervals.partition(": ")[2]
         raise InputError(f"There are no held-out scores: {reason}")
-    folds = analysis.units.folds(stream(analysis.options.seed, _N_FOLDS), _N_FOLDS)
-    training = (folds != np.arange(_N_FOLDS)[:, None]).astype(float)
-    crossed = cross(analysis, training, "Held-out scores")
+    training = ten_folds(analysis)
+    crossed = cross(analysis, training.astype(float), "Held-out scores")
     scores = np.log(floored(analysis.observed.variances(crossed.directions)))
     # What the adjusted terms explain, such as the scale of a site, is not turned round.
     scores += (crossed.signs[..., None] - 1) * analysis.problem.regressors.batch.residuals(scores)
     scores += (np.log(analysis.components.variances) - scores).mean(axis=-1, keepdims=True)
-    return np.take_along_axis(scores, folds[None, None], axis=0)[0]
+    return np.take_along_axis(scores, training.argmin(axis=0)[None, None], axis=0)[0]
+
+
+def ten_folds(analysis: Analysis) -> Bools:
+    """(10, n) the subjects that are trained on when each fold is held out."""
+    folds = analysis.units.folds(stream(analysis.options.seed, _N_FOLDS), _N_FOLDS)
+    return folds != np.arange(_N_FOLDS)[:, None]
 
 
 def draws_of(analysis: Analysis) -> tuple[int, int]:

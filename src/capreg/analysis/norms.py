@@ -9,13 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from capreg.analysis.analysis import Analysis
+from capreg.analysis.crossing import cross, ten_folds
 from capreg.arrays import Floats
-from capreg.inference import heldout, refits
-from capreg.inference.units import stream
+from capreg.inference import heldout
 from capreg.parallel import one_blas_thread
 from capreg.solver.gamma import floored
-
-_N_FOLDS = 10
 
 TOO_FEW = (
     "There are no deviation scores: they are calibrated on held-out subjects, which needs "
@@ -50,15 +48,13 @@ def calibrate(analysis: Analysis) -> Norms | None:
     means, sds = columns.mean(axis=0), columns.std(axis=0)
     design = np.column_stack([np.ones(len(columns)), (columns - means) / sds])
 
-    folds = analysis.units.folds(stream(analysis.options.seed, _N_FOLDS), _N_FOLDS)
-    training = folds != np.arange(_N_FOLDS)[:, None]
-    directions = refits.refit(
-        problem, training.astype(float), components.directions, analysis.workers, "Norms"
-    )
+    training = ten_folds(analysis)
+    crossed = cross(analysis, training.astype(float), "Norms")
+    logs = np.log(floored(analysis.observed.variances(crossed.directions)))
     errors = np.empty(components.variances.T.shape)  # (n, k)
-    for kept, variances in zip(training, analysis.observed.variances(directions), strict=True):
-        scores = np.log(floored(variances)).T
-        errors[~kept] = scores[~kept] - design[~kept] @ _least_squares(design[kept], scores[kept])
+    for kept, scores, signs in zip(training, logs.mT, crossed.signs, strict=True):
+        expected = design[~kept] @ _least_squares(design[kept], scores[kept])
+        errors[~kept] = signs * (scores[~kept] - expected)
 
     optimism = _least_squares(design, errors)
     standard = (_least_squares(design, np.log(components.variances).T) + optimism).T
