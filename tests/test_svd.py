@@ -32,6 +32,7 @@ def test_a_planted_coupling_is_found_once_and_measured(study, found):
     cohort, table, mixing = study
     direction = found.directions["C1"].to_numpy()
     assert list(passes(found)) == [True]
+    assert "Caution" not in found.summary()
     for loadings in np.split(direction @ mixing, [10]):
         assert abs(loadings[0]) > 0.9 * np.linalg.norm(loadings)
     for regions, source in ((slice(10), 0), (slice(10, 18), 10)):
@@ -116,6 +117,7 @@ def test_singular_blocks_and_clusters():
     assert found.analysis.units.count == 100
     assert passes(found)[0]
     assert found.effects()["ci_low"].item() > 0
+    assert "In 200 scans, a set has fewer dimensions" in found.summary()
 
 
 def test_a_saved_model_scores_and_replicates(study, found, tmp_path):

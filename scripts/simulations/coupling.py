@@ -64,7 +64,7 @@ def hemispheres():
     return centres.loc[centres["column"] != "#3455", "x"].to_numpy() < 0
 
 
-def real(seed, shape=planting.axis, coupling=0.0, variance=0.0):
+def real(seed, shape=planting.axis, coupling=0.0, variance=0.0, rank=None):
     """ABIDE with a shuffled age. With it, a signal on the left changes its variance, or adds
     itself to one on the right."""
     rng, (cohort, table), left = np.random.default_rng([seed, 3]), cohorts.abide(), hemispheres()
@@ -81,7 +81,7 @@ def real(seed, shape=planting.axis, coupling=0.0, variance=0.0):
     matrices = change @ cohort.covariances @ change.mT if added.any() else cohort.covariances
     sets = [np.flatnonzero(members) + 1 for members in (left, ~left)]
     planted = capreg.Cohort(matrices, cohort.n_samples)
-    fit = analyse(planted, table.assign(x=x), sets=sets, adjust="site")
+    fit = analyse(planted, table.assign(x=x), sets=sets, adjust="site", rank=rank)
     rejects = passes(fit)[0]
     return {"rejects": rejects, "effect too": rejects and fit.effects()["p_value"].item() <= LEVEL}
 
@@ -116,6 +116,7 @@ TABLES = {
     "abide": {
         "shuffled age": (real, 0.15),
         "variance of an axis": (partial(real, variance=0.5), 0.05),
+        "the same at rank 20": (partial(real, variance=0.5, rank=20), 0.05),
         "variance of a network": (partial(real, shape=planting.network, variance=0.5), 0.05),
         "coupled axes": (partial(real, coupling=0.15), 0.02),
         "coupled networks": (partial(real, shape=planting.network, coupling=0.15), 0.02),

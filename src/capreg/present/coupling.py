@@ -14,7 +14,9 @@ from capreg.present.terms import in_steps, quotable_contrasts, terms_adjusted, t
 from capreg.present.text import Summary, decimal, p_phrase, signed, tabulated, wrapped
 from capreg.result.analysed import Analysed
 from capreg.result.saving import SavedModel
+from capreg.solver.coupling.problem import CouplingProblem
 
+_FEW = 0.05  # of the scans
 CAPTION = (
     "Change in Fisher’s z of the correlation, in held-out subjects. A rise means that the two "
     "signals go together more closely."
@@ -65,6 +67,20 @@ class Account:
         return [*lines, *filter(None, [result.analysis.why_no_intervals])]
 
     @property
+    def cautions(self) -> list[str]:
+        """What may confound the terms, and what may pass for a change in coupling."""
+        study, problem = self.result.study, self.result.analysis.problem
+        assert isinstance(problem, CouplingProblem)
+        if not self.passed or problem.n_singular <= _FEW * len(study.covariances):
+            return list(study.cautions)
+        singular = (
+            f"In {count(problem.n_singular, 'scan')}, a set has fewer dimensions than were "
+            "searched. A large change in variance can then pass for one in coupling, so check the "
+            "finding with a lower rank."
+        )
+        return [*study.cautions, singular]
+
+    @property
     def cells(self) -> pd.DataFrame:
         """The effects on the components that passed, for the terms that have one size."""
         result = self.result
@@ -86,9 +102,7 @@ class Account:
 
     def summary(self, described: list[str]) -> Summary:
         """The finding and its effects, followed by some lines on the study."""
-        blocks = [
-            wrapped([*self.sentences, *(f"Caution: {x}" for x in self.result.study.cautions)])
-        ]
+        blocks = [wrapped([*self.sentences, *(f"Caution: {x}" for x in self.cautions)])]
         if not (cells := self.cells).empty:
             blocks.append(f"{wrapped([CAPTION])}\n{tabulated(cells)}")
         return Summary("\n\n".join([*blocks, wrapped([*self.sizes, *described])]))
