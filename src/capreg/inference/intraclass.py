@@ -7,7 +7,6 @@ likelihood is within the 95% limit of the best.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
 from scipy.special import lambertw
 
 from capreg.arrays import Floats
@@ -28,6 +27,8 @@ class Variances(NamedTuple):
 
 def variances(scores: Floats, columns: Floats, persons: Groups) -> Variances:
     """Of (n,) scores, given an intercept and (n, m) columns of full rank."""
+    from scipy.optimize import brentq, minimize_scalar  # slow to import
+
     n = len(scores)
     fixed = np.linalg.qr(np.column_stack([np.ones(n), columns - columns.mean(axis=0)])).Q.T
     rows, sizes = np.vstack([fixed, scores - fixed @ scores @ fixed]), persons.sum(np.ones(n))
