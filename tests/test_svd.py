@@ -117,7 +117,11 @@ def test_singular_blocks_and_clusters():
     assert found.analysis.units.count == 100
     assert passes(found)[0]
     assert found.effects()["ci_low"].item() > 0
-    assert "In 200 scans, a set has fewer dimensions" in found.summary()
+
+
+def test_a_change_in_variance_is_no_coupling_in_singular_blocks():
+    studies = (draw(seed, variance=1.5, lengths=(7, 7), n=300)[:2] for seed in range(10))
+    assert sum(passes(analyse(*study, n_permutations=39))[0] for study in studies) <= 2
 
 
 def test_a_saved_model_scores_and_replicates(study, found, tmp_path):

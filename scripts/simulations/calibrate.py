@@ -35,8 +35,9 @@ def rejection(setting, seed, **options):
 
 def null(setting, seed):
     """Do the two tests reject, and do the intervals cover zero?"""
-    fit = setting(seed).fit(n_components=1, n_permutations=FEW)
-    has_intervals = seed < N_INTERVALS and not fit.analysis.why_no_intervals
+    case = setting(seed)  # one of gain alone has a slope in every direction
+    fit = case.fit(n_components=1, n_permutations=FEW)
+    has_intervals = seed < N_INTERVALS and not (case.slope or fit.analysis.why_no_intervals)
     return {
         "component": passes(fit)[0],
         "overall": fit.analysis.test(0, FEW, 0).overall[1] <= LEVEL,

@@ -183,7 +183,7 @@ NULLS = {
     "confounded site": confounded_site,
     "skewed nuisance": skewed_nuisance,
     "sites of 2 to 5": small_sites,
-    "gain alone": partial(plain, effects=["0.4 * x"] * P, scatter=0.2),
+    "gain alone": partial(plain, effects=["0.4 * x"] * P, slope=0.4, scatter=0.2),
     "ABIDE": abide_null,
     "visits, between": repeated,
     "visits, varying slopes": partial(repeated, term="time", slope_spread=0.15),

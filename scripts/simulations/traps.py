@@ -1,5 +1,6 @@
 """Studies with no effect of the tested term, in which something else could pass for one."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -86,7 +87,7 @@ def confounded(seed, p=6, n=100, shape=np.square, on_variance=1.0, on_term=1.0):
 def gain(seed, p=6, **simulation):
     rng = np.random.default_rng([seed, 4])
     x = rng.normal(size=100)
-    return _case(_series(rng, [0.4 * x] * p, p, **simulation), x=x)
+    return replace(_case(_series(rng, [0.4 * x] * p, p, **simulation), x=x), slope=0.4)
 
 
 def small_noisy_group(seed):

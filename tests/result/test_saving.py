@@ -130,6 +130,13 @@ def test_version_1_still_reads():
     assert model.test()["p_value"].iloc[0] == 0.01
 
 
+def test_a_model_of_version_2_opens_whole():
+    model = capreg.load(VERSION_1.with_name("model_v2.npz"))
+    rows = {"age": [30, 70], "sex": ["F", "M"], "site": ["B", "A"]}
+    np.testing.assert_allclose(model.predict(rows)["C1"], [0.572669, 1.238181], atol=1e-5)
+    assert list(model.overall()["p_value"]) == [0.01, 0.01, 0.38]
+
+
 def test_a_cut_or_foreign_file_is_refused(path):
     content = path.read_bytes()
     for size in (0, 3, len(content) // 2, len(content) - 1):
@@ -165,10 +172,10 @@ def test_an_altered_file_is_refused_with_the_reason(path, change, reason):
 @pytest.mark.parametrize(("n_regions", "slope"), [(10, 0.02), (60, 0.02), (60, 0)])
 def test_deviations_are_standard_in_new_subjects(n_regions, slope):
     shared = {"n_regions": n_regions, "n_samples": 100, "effects": [f"{slope} * age"]}
-    new, moments = capreg.simulate(300, seed=99, **shared), []
-    for seed in range(12):
-        old = capreg.simulate(100, seed=seed, **shared)
-        fit = capreg.fit(old.cohort, old.table, "age", n_components=2, n_jobs=1)
+    moments = []
+    for seed in range(30):
+        old, new = (capreg.simulate(100, seed=x, **shared) for x in (seed, 99 + seed))
+        fit = capreg.fit(old.cohort, old.table, "age", n_components=2, n_permutations=39, n_jobs=1)
         z = fit.deviations(new.cohort, new.table)
         moments.append([z.mean(), z.std(), z.corrwith(new.table["age"].set_axis(z.index))])
     np.testing.assert_allclose(np.mean(moments, axis=0).T, [[0, 1, 0]] * 2, atol=0.16)

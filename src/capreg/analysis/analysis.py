@@ -105,7 +105,7 @@ class Analysis:
     def regressions(self, seed: int, relative: bool) -> list[Sandwich]:
         """Of held-out variances, or of their shares of each subject's total."""
         if (key := (seed, relative)) not in self._regressions:
-            deals = self._hold_out(seed)
+            deals = self.deals(seed)
             if relative:
                 shares = [replace(x, variances=x.variances / self.study.totals) for x in deals]
                 self._regressions[key] = [x for deal in shares for x in self._regress(deal)]
@@ -127,7 +127,7 @@ class Analysis:
 
     def regression(self, variances: Floats) -> Sandwich:
         """Of (m, n) variances on the whole design."""
-        return self._sandwich(variances, self.problem.regressors, self.units)
+        return self.sandwich(variances, self.problem.regressors, self.units)
 
     def _detrend(self, study: Study, options: Options) -> Study:
         return detrend(study, options)
@@ -138,7 +138,7 @@ class Analysis:
     def _solve(self, count: int) -> Components:
         return solve(self.problem, count, self.observed)
 
-    def _hold_out(self, seed: int) -> list[HeldOut]:
+    def deals(self, seed: int) -> list[HeldOut]:
         """Variances along directions that were found without the subjects that they score.
 
         The robust search is cheap, so it gets more deals while a verdict could change with them.
@@ -163,10 +163,10 @@ class Analysis:
         return self._held_out[seed]
 
     def _regress(self, held_out: HeldOut) -> list[Sandwich]:
-        return held_out.regressions(self.problem.regressors, self.units, self._sandwich)
+        return held_out.regressions(self.problem.regressors, self.units, self.sandwich)
 
     @property
-    def _sandwich(self) -> type[Sandwich]:
+    def sandwich(self) -> type[Sandwich]:
         return CappedSandwich if self.options.search == "robust" else Sandwich
 
     @property

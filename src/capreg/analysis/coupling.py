@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from capreg.analysis.analysis import Analysis
+from capreg.analysis.detrending import count_strong, scale_out
 from capreg.analysis.posing import regressors_of
 from capreg.arrays import Bools
 from capreg.cohort.cohort import Cohort
@@ -16,6 +17,9 @@ from capreg.options import Options
 from capreg.solver.components import Components
 from capreg.solver.coupling.problem import CouplingProblem
 from capreg.solver.problem import Problem
+from capreg.solver.robust.bounding import Bounded
+from capreg.solver.robust.problem import RobustProblem
+from capreg.solver.span import Span
 from capreg.study.preparing import prepare
 from capreg.study.study import Study
 
@@ -60,11 +64,30 @@ class CouplingAnalysis(Analysis):
         if isinstance(wanted, int) and wanted > problem.most_components:
             size = count(problem.most_components, "dimension")
             raise InputError(f"n_components is {wanted}, but the smaller set has only {size}.")
-        return [problem]
+        return [self._without_variance_effects(problem) if problem.n_singular else problem]
+
+    def _without_variance_effects(self, problem: CouplingProblem) -> CouplingProblem:
+        """Whitening cannot free a singular block of a change in variance, so any strong one is
+        found in each set and scaled out first."""
+        scaled, workers = problem.covariances, self.workers
+        for members, block in zip(self.sets, problem.blocks, strict=True):
+            pooled = problem.pooled[np.ix_(members, members)]
+            span = Span.of(pooled, self.study.precision, self.options.rank)
+            own = RobustProblem(
+                covariances=block.matrices,
+                regressors=problem.regressors,
+                pooled=pooled,
+                span=span,
+                workers=workers,
+                bounded=Bounded.of(block.matrices, pooled, span, span.rank < span.n_real, workers),
+            )
+            if n_sources := count_strong(own):
+                scaled = scale_out(scaled, own, n_sources, members)
+        return problem if scaled is problem.covariances else problem.searching(scaled)
 
     def _solve(self, count: int) -> Components:
         return self.problem.solve(count)
 
     @property
-    def _sandwich(self) -> type[Sandwich]:
+    def sandwich(self) -> type[Sandwich]:
         return LinearSandwich

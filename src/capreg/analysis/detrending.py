@@ -10,13 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from capreg.analysis.posing import regressors_of, robust_problem
-from capreg.arrays import Floats
+from capreg.arrays import Bools, Floats
 from capreg.memory import require_matrices
 from capreg.messages import count
 from capreg.options import Options
 from capreg.parallel import one_blas_thread
 from capreg.solver.gamma import floored
-from capreg.solver.regressors import Regressors
 from capreg.solver.robust.problem import RobustProblem
 from capreg.study.study import Study
 
@@ -43,33 +42,41 @@ def detrend(study: Study, options: Options, shared: RobustProblem | None = None)
         factor=None,
     )
     problem = replace(shared or robust_problem(study, options), regressors=model)
-    n_sources = 0
-    while n_sources < min(_MOST_SOURCES, problem.span.rank - 1) and _is_strong(problem, n_sources):
-        n_sources += 1
-    if not n_sources:
+    if not (n_sources := count_strong(problem)):
         return study
     note = (
         f"The adjusted main effects on {count(n_sources, 'source')} were scaled out of each scan "
         "before testing what adds to them."
     )
-    detrended = _scale_out(problem, n_sources, model)
+    detrended = scale_out(problem.covariances, problem, n_sources)
     return replace(study, detrended=detrended, decisions=(*study.decisions, note))
 
 
-def _is_strong(problem: RobustProblem, index: int) -> bool:
-    return problem.search.statistics(problem.batch, problem.vectors(index))[0, 0] > _STRONG
+def count_strong(problem: RobustProblem) -> int:
+    """How many of a problem's components stand well above chance."""
+    most = min(_MOST_SOURCES, problem.span.rank - 1)
+    sizes = (
+        problem.search.statistics(problem.batch, problem.vectors(i))[0, 0] for i in range(most)
+    )
+    return next((index for index, size in enumerate(sizes) if not size > _STRONG), most)
 
 
-def _scale_out(problem: RobustProblem, n_sources: int, model: Regressors) -> Floats:
-    """T S T' for each scan, where T = I + Σ (exp(-η/2) - 1) aγ' for the sources' patterns a."""
-    vectors, covariances = problem.vectors(n_sources), problem.covariances
-    directions = vectors @ problem.basis.T
+def scale_out(
+    covariances: Floats, problem: RobustProblem, n_sources: int, regions: Bools | None = None
+) -> Floats:
+    """T S T' for each scan, where T = I + Σ (exp(-η/2) - 1) aγ' for the sources' patterns a.
+
+    The problem may be that of only some `regions` of these matrices.
+    """
+    model, directions = problem.regressors, problem.vectors(n_sources) @ problem.basis.T
     patterns = directions @ problem.pooling[1]
     variances = floored(problem.raw.variances(directions))
     # A change in gain multiplies the whole matrix, which does add. It is left where it is.
     gains = floored(problem.raw.traces(problem.basis @ problem.basis.T) - variances.sum(axis=0))
     slopes = model.coefficients(np.vstack([variances, gains]))[0, :, 1 : 1 + model.n_tested]
     fitted = (model.tested - model.weights @ model.tested) @ (slopes[:-1] - slopes[-1]).T
+    if regions is not None:
+        directions, patterns = np.array([directions, patterns]) @ np.eye(len(regions))[regions]
     require_matrices(*covariances.shape[:2])
     result, step = np.empty_like(covariances), max(1, _AT_ONCE // covariances[0].size)
     for first in range(0, len(result), step):

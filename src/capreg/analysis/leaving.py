@@ -73,7 +73,7 @@ def _in_level(
     n_columns = np.linalg.matrix_rank(np.hstack([regressors.tested, regressors.adjusted]))
     if units.count < permutation.MIN_UNITS or len(kept) < n_columns + 3:
         return nothing
-    sandwich = analysis._sandwich(variances[:, kept], regressors, units)
+    sandwich = analysis.sandwich(variances[:, kept], regressors, units)
     estimates, errors, df = sandwich.contrasts(contrasts)
     return Estimates.wald(estimates * signs[:, None], errors, df)
 

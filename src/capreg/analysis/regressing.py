@@ -64,7 +64,7 @@ class Regression:
                 "terms in adjust, and out of the formula."
             )
         variances = analysis.problem.raw.variances(analysis.components.directions)[:, kept]
-        kind = analysis._sandwich
+        kind = analysis.sandwich
         in_sample = average([kind(variances, regressors, units)], contrasts)
         if not self.is_held_out:
             return in_sample
@@ -74,7 +74,7 @@ class Regression:
                 "are too few to split. Use more of them, or adjust for all the terms of the fit."
             )
         sandwiches = []
-        for deal in analysis._hold_out(analysis.options.seed):
+        for deal in analysis.deals(analysis.options.seed):
             part = replace(deal, folds=deal.folds[:, kept], variances=deal.variances[..., kept])
             sandwiches += part.regressions(regressors, units, kind)
         return heldout.widen(average(sandwiches, contrasts), in_sample)

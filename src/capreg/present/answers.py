@@ -117,7 +117,7 @@ class Answers:
         if not findings.passed:
             none = f"No component was found ({self._p(p_values.iloc[0])})."
             spread = " The effect is real, but no single direction stands out."
-            return none + spread * findings.connectivity_changes
+            return none + spread if findings.connectivity_changes else none
         details = "; ".join(f"{name}, {self._p(p_values[name])}" for name in findings.passed)
         answer = f"Found {count(len(findings.passed), 'component')} ({details})."
         if len(failed := p_values.index.drop(findings.passed)):

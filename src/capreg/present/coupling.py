@@ -14,9 +14,7 @@ from capreg.present.terms import in_steps, quotable_contrasts, terms_adjusted, t
 from capreg.present.text import Summary, decimal, p_phrase, signed, tabulated, wrapped
 from capreg.result.analysed import Analysed
 from capreg.result.saving import SavedModel
-from capreg.solver.coupling.problem import CouplingProblem
 
-_FEW = 0.05  # of the scans
 CAPTION = (
     "Change in Fisher’s z of the correlation, in held-out subjects. A rise means that the two "
     "signals go together more closely."
@@ -68,17 +66,8 @@ class Account:
 
     @property
     def cautions(self) -> list[str]:
-        """What may confound the terms, and what may pass for a change in coupling."""
-        study, problem = self.result.study, self.result.analysis.problem
-        assert isinstance(problem, CouplingProblem)
-        if not self.passed or problem.n_singular <= _FEW * len(study.covariances):
-            return list(study.cautions)
-        singular = (
-            f"In {count(problem.n_singular, 'scan')}, a set has fewer dimensions than were "
-            "searched. A large change in variance can then pass for one in coupling, so check the "
-            "finding with a lower rank."
-        )
-        return [*study.cautions, singular]
+        """What may confound the terms."""
+        return list(self.result.study.cautions)
 
     @property
     def cells(self) -> pd.DataFrame:

@@ -77,7 +77,10 @@ def _against_total(result: Result) -> list[str]:
 
 def _on_search(result: Result, n_found: int) -> list[str]:
     options, remarks = result.options, []
-    for row in result.deciding_subjects.itertuples():
+    p_values, deciding = Findings.of(result).components["p_value"], result.deciding_subjects
+    if options.method == "robust":  # one scan cannot hide an effect from it, so a failure is noise
+        deciding = deciding[~deciding["component"].isin(p_values.index[p_values > LEVEL])]
+    for row in deciding.itertuples():
         who = " ".join(map(str, row.subject)) if isinstance(row.subject, tuple) else row.subject
         remarks.append(
             f"Subject {who} decides {row.component}. Without that subject the effect weakens or "

@@ -177,7 +177,7 @@ def _single_rows(
             problems if len(lost) < len(names) else None,
             f"The table has no row for {count(len(lost), 'scan')}, going by {by}: "
             f"{listing(shown)}. Add the rows, leave out the files, or choose another id_column "
-            "(--id-column).",
+            "(--id-column). To analyse some subjects, give the whole table and use --where.",
         )
     if clashes := {tuple(rows): i for i, rows in enumerate(candidates) if len(rows) > 1}:
         shown = [f"{names[i]} ({listing(ids[row] for row in rows)})" for rows, i in clashes.items()]

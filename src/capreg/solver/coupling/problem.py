@@ -5,7 +5,7 @@ each set's mean matrix is I. The plain A₁₂ would grow with the variance of a
 C does not. Its singular values are at most one, so it also bounds what a scan can contribute.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -61,8 +61,7 @@ class CouplingProblem(RobustProblem):
             bases[-1][members], mean[own], n_real = axes[0], axes[3], n_real + span.n_real
             strengths.append(axes[1])
         basis, split = np.hstack(bases), bases[0].shape[1]
-        chunks = np.array_split(covariances, min(n, -(-covariances.size // _CHUNK)))
-        rows = np.vstack(workers.split(lambda x: _whitened(basis.T @ x @ basis, split), chunks))
+        rows = _rows(covariances, basis, split, workers)
         return cls(
             covariances=covariances,
             regressors=regressors,
@@ -75,6 +74,11 @@ class CouplingProblem(RobustProblem):
             blocks=[Stack(block, workers=workers) for block in blocks],
             cross=covariances.compress(sets[0], axis=1).compress(sets[1], axis=2),
         )
+
+    def searching(self, covariances: Floats) -> Self:
+        """This problem with its search run on other matrices, and its scores still on its own."""
+        rows = _rows(covariances, self.basis, self.split, self.workers)
+        return replace(self, bounded=replace(self.bounded, triangles=rows))
 
     @property
     def most_components(self) -> int:
@@ -150,6 +154,11 @@ def fisher_z(cross: Floats, first: Floats, second: Floats) -> Floats:
     """From two signals' covariance and their variances."""
     correlations = ratio(cross, np.sqrt(np.abs(first * second)))
     return np.arctanh(correlations.clip(-_PERFECT, _PERFECT))
+
+
+def _rows(covariances: Floats, basis: Floats, split: int, workers: Workers) -> Floats:
+    chunks = np.array_split(covariances, min(len(covariances), -(-covariances.size // _CHUNK)))
+    return np.vstack(workers.split(lambda x: _whitened(basis.T @ x @ basis, split), chunks))
 
 
 def _whitened(matrices: Floats, split: int) -> Floats:
