@@ -78,7 +78,7 @@ def _against_total(result: Result) -> list[str]:
 def _on_search(result: Result, n_found: int) -> list[str]:
     options, remarks = result.options, []
     p_values, deciding = Findings.of(result).components["p_value"], result.deciding_subjects
-    if options.method == "robust":  # one scan cannot hide an effect from it, so a failure is noise
+    if options.search == "robust":  # one scan cannot hide an effect from it, so a failure is noise
         deciding = deciding[~deciding["component"].isin(p_values.index[p_values > LEVEL])]
     for row in deciding.itertuples():
         who = " ".join(map(str, row.subject)) if isinstance(row.subject, tuple) else row.subject
