@@ -37,12 +37,18 @@ def sign_of(fit, component):
     return np.sign(fit.patterns[component] @ fit.patterns[component].abs())
 
 
+def mediation_of(fit):
+    table = fit.study.table.assign(memory=fit.scores.sum(axis=1).to_numpy() + np.arange(150) % 3)
+    return capreg.fit(fit.study.cohort, table, "age", n_components=1).mediation("memory")
+
+
 @pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"image", "trajectories"}))
 def test_no_label_is_clipped(fit, atlas, ax, name):
     atlas = atlas.drop(columns="network") if name == "connectivity" else atlas
     options = {"atlas": atlas} if "atlas" in signature(getattr(plot, name)).parameters else {}
     given = {
         "forest": lambda: [fit.leave_out("site")],
+        "mediation": lambda: [mediation_of(fit)],
         "power": lambda: [fit.power()],
         "replication": lambda: [fit, fit.effects()],
     }.get(name, lambda: [fit])()

@@ -86,7 +86,7 @@ def test_cap_c_takes_each_common_component_once_from_the_best_down(options):
     cosines = np.abs(common.directions.T @ fit.directions).to_numpy()
     np.testing.assert_allclose(cosines.max(axis=1), 1)
     assert fit.objective.is_monotonic_increasing
-    free = capreg.fit(*given, n_components=1, **options)
+    free = capreg.fit(*given, method="cap", n_components=1, **options)
     assert free.objective["C1"] <= fit.objective["C1"] < 0.95 * free.objective["C1"]
 
 

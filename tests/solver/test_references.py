@@ -62,6 +62,7 @@ def test_abide(real_data):
         "AGE_AT_SCAN",
         adjust="SITE_ID + func_mean_fd",
         adjust_model="literal",
+        scan_length="ignore",
         method="cap",
         n_components=1,
     )
