@@ -37,9 +37,10 @@ def sign_of(fit, component):
     return np.sign(fit.patterns[component] @ fit.patterns[component].abs())
 
 
-def mediation_of(fit):
-    table = fit.study.table.assign(memory=fit.scores.sum(axis=1).to_numpy() + np.arange(150) % 3)
-    return capreg.fit(fit.study.cohort, table, "age", n_components=1).mediation("memory")
+def mediated():
+    study = capreg.simulate()
+    table = study.table.assign(memory=np.random.default_rng(0).normal(size=100))
+    return capreg.fit(study.cohort, table, "age", n_components=1).mediation("memory")
 
 
 @pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"image", "trajectories"}))
@@ -48,7 +49,7 @@ def test_no_label_is_clipped(fit, atlas, ax, name):
     options = {"atlas": atlas} if "atlas" in signature(getattr(plot, name)).parameters else {}
     given = {
         "forest": lambda: [fit.leave_out("site")],
-        "mediation": lambda: [mediation_of(fit)],
+        "mediation": lambda: [mediated()],
         "power": lambda: [fit.power()],
         "replication": lambda: [fit, fit.effects()],
     }.get(name, lambda: [fit])()
