@@ -27,7 +27,7 @@ class Grid:
 
 def find_grid(text: str) -> Grid:
     """Skip titles, comments and blank lines, and learn the delimiter and decimal mark."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
     rows = [(i, line) for i, line in enumerate(lines, 1) if not _BLANK.fullmatch(line)]
     body = [row for row in rows if not _COMMENT.match(row[1])]
     if not body:

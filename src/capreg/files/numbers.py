@@ -15,7 +15,7 @@ def parse_block(
     lines: Sequence[str], numbers: Sequence[int], width: int, delimiter: str, decimal: str
 ) -> Floats:
     """The (len(lines), width) values in `lines`, whose line `numbers` serve for messages."""
-    plain = [line.rstrip(delimiter).replace("n/a", "nan") for line in lines]
+    plain = [(x.replace("n/a", "nan") if "/" in x else x).rstrip(delimiter) for x in lines]
     if decimal == ",":  # a point there groups thousands, which only the loop below understands
         plain = [line.replace(".", "?").replace(",", ".") for line in plain]
     with suppress(ValueError):
