@@ -42,6 +42,13 @@ def advice(values):
         ([540, 612], AGES),
         ([1.5], RANDOM.uniform(1.4e6, 1.6e6, 60)),
         ([1e4], RANDOM.normal(size=60)),
+        ([-1] * 3, RANDOM.poisson(3, 100)),
+        ([-1] * 12, RANDOM.poisson(1, 100)),
+        ([-1], [0] * 12 + [1, 1, 1, 2, 2, 4]),
+        ([-1] * 3, [0, 1] * 30),
+        ([-9], np.arange(60) % 25),
+        ([99] * 5, np.arange(60) % 11),
+        ([77, 99], [1, 2] * 30),
     ],
 )
 def test_a_doubtful_number_can_be_dropped_or_kept_as_the_message_says(odd, rest):
@@ -81,6 +88,8 @@ ORDINARY = {
     "change": lambda random, n: random.normal(4, 4, n).round(),
     "effects coding": lambda random, n: random.choice([-1, 1], n, p=[0.15, 0.85]),
     "scale without zero": lambda random, n: np.r_[3, -3, random.choice([-1, 1, 2, 3], n)],
+    "scale about zero": lambda random, n: np.resize([-1, 0, 0, 1], n),
+    "one length": lambda random, n: np.full(n, 99),
     "months": lambda random, n: np.resize([-1, 0, 3, 6, 12, 24], n),
 }
 

@@ -11,9 +11,10 @@ from capreg.arrays import Bools, Floats
 from capreg.errors import InputError
 
 NEGATIVE_CODES = (-99999, -9999, -999)
-_OTHER_CODES = (-888, -777, -99, 777, 888, 999, 9999, 99999)
+_OTHER_CODES = (-888, -777, -99, 77, 88, 99, 777, 888, 999, 9999, 99999)
 _SMALL_CODES = frozenset([*range(-10, 0), -77, -88, -99])
 _FEWEST_VALUES = 10  # fewer say too little about what is ordinary
+_SHOWS_A_TAIL = 50  # values; among so many, real negative ones would seldom all be the same
 _MOST_LEVELS = 100  # more are names, which may be as alike as they please
 _SPREADS = (1e-60, 1e60)  # inference takes fourth powers of slopes, which must fit in a float
 _SYNONYMS = (
@@ -27,14 +28,14 @@ _SYNONYMS = (
 
 def find_codes(values: Floats) -> Bools | None:
     """Which values are infinite, or are codes such as -999 that lie far from the rest."""
-    if not (np.abs(values) >= 99).any():
+    if not (np.abs(values) >= 77).any():
         return None
     coded = np.isin(values, NEGATIVE_CODES + _OTHER_CODES)
     odd, rest = np.isinf(values), values[~coded & np.isfinite(values)]
     low, high = (rest.min(), rest.max()) if rest.size else (0, 0)
     for code in np.unique(values[coded]):
         is_far = max(low - code, code - high) > 3 * (high - low) and abs(code) > 2 * abs(high)
-        if is_far or (code in NEGATIVE_CODES and low > code / 2):
+        if (is_far and rest.size) or (code in NEGATIVE_CODES and low > code / 2):
             odd |= values == code
     return odd if odd.any() else None
 
@@ -43,15 +44,19 @@ def find_negative_codes(values: Floats) -> Bools | None:
     """Which values are codes such as -1 and -3 in a column that has no other negative value.
 
     Real negative values are the tail of the rest, and fall anywhere on its grid. Codes lie below
-    a rest that keeps well clear of zero, or they heap up on a few points of that grid.
+    a rest that keeps well clear of zero, heap up on a few points of that grid, or stand alone
+    below counts.
     """
     is_negative = values < 0
     if not is_negative.any() or not _SMALL_CODES.issuperset(values[is_negative].tolist()):
         return None
     codes, times = np.unique(values[is_negative], return_counts=True)
     rest, n_rest = np.unique(values[values >= 0]), np.count_nonzero(values >= 0)
-    is_symmetric = rest.size and rest[-1] == -codes[0]  # as a scale from -3 to 3 is
-    if len(codes) > 4 or len(rest) < 2 or n_rest < _FEWEST_VALUES or is_symmetric:
+    if len(codes) > 4 or len(rest) < 2 or n_rest < _FEWEST_VALUES:
+        return None
+    if len(codes) == 1 and _is_below_counts(codes[0], times[0], values[values >= 0]):
+        return is_negative
+    if rest[-1] == -codes[0]:  # a scale such as that from -3 to 3
         return None
     step, clearance = max(np.diff(rest).min(), 1e-9), rest[0] / (rest[-1] - rest[0])
     is_apart = len(rest) > 4 and rest[0] > 3 * step and clearance > max(0.25, 7 / n_rest)
@@ -60,6 +65,16 @@ def find_negative_codes(values: Floats) -> Bools | None:
     log_odds = (times - 1) @ np.log10(points) - times.sum() * np.log10(min(step, 1))
     is_heaped = 4 * times.sum() < n_rest and log_odds > 3.5
     return is_negative if is_apart or is_heaped else None
+
+
+def _is_below_counts(code: float, times: int, rest: Floats) -> bool:
+    """Whether a column's one negative value is rare, and the rest could be counts or answers."""
+    if (rest % 1).any() or np.diff(np.unique(rest)).min() > 1 or 4 * times >= len(rest):
+        return False
+    if rest.max() == -code and 4 * times >= np.count_nonzero(rest == -code):
+        return False  # the two ends of a scale
+    is_piled = np.count_nonzero(rest == 0) > max(len(rest) / 3, 10 * times)  # a tail would slope
+    return len(rest) >= _SHOWS_A_TAIL or bool(is_piled)
 
 
 def find_wild(values: Floats) -> Bools | None:
