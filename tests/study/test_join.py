@@ -248,3 +248,10 @@ def test_one_table_of_sessions_for_the_whole_dataset(sample, tmp_path):
     sample.table.to_csv(tmp_path / "participants.tsv", sep="\t", index=False)
     study = prepare(read(tmp_path / "scans"), tmp_path / "sessions.tsv", "age + sex")
     assert_allclose(np.diff(study.table["age"])[::2], np.linspace(1, 2, 24))
+
+
+def test_a_subject_whose_rows_spell_the_id_in_two_ways_is_one_person():
+    cohort = Cohort(np.ones((4, 1, 1)), ids=("01", "01", "02", "02"), visits=("1", "2") * 2)
+    table = pd.DataFrame({"participant_id": ["sub-01", "1", "sub-02", "2"], "session": [1, 2] * 2})
+    subjects = join(cohort, table).table.index.get_level_values("subject")
+    assert list(subjects) == ["sub-01", "sub-01", "sub-02", "sub-02"]

@@ -1,6 +1,7 @@
 """Pair each observation of a cohort with its row of the table."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from capreg.errors import InputError
 from capreg.files.labels import label_key, role
 from capreg.files.long import Columns, by_scan
 from capreg.messages import Problems, complain, count, listing, nearest
-from capreg.study.ids import visit_key
+from capreg.study.ids import id_key, visit_key
 from capreg.study.matching import INDEX, id_cells, match_columns
 from capreg.study.visits import check_folder_visit, find_visit_column, require_same_visits
 
@@ -80,7 +81,7 @@ def join(
     paired = table.iloc[rows]
     if cohort.visits is None and is_guess:
         check_folder_visit(cohort, paired)
-    subjects = _spelling(table.index[rows] if column == INDEX else paired[column])
+    subjects = _spelling(table.index[rows] if column == INDEX else paired[column], id_key)
     labels = None if visits is None else paired[visit_column].tolist()
     key_columns = [match.column for match in matches]
     if labels is None and cohort.visits is not None:
@@ -91,7 +92,7 @@ def join(
         labels = None
         could_name_scans = role(column) != "subject" or label_key(column) == "id"
         if could_name_scans and (person := _repeated_person(paired)):
-            subjects, labels = _spelling(paired[person]), subjects
+            subjects, labels = _spelling(paired[person], id_key), subjects
             key_columns.append(person)
     spare = len(table) - len(set(rows.tolist()))
     note = f"Joined to the table by {column}" + ("" if visits is None else f" and {visit_column}")
@@ -129,7 +130,7 @@ def _by_position(
         return Pairing(np.arange(n), table.set_axis(pd.Index(index, name="subject")))
     if "" in (texts := as_texts(table[id_column])):
         raise InputError(f"Row {texts.index('') + 1} of the table has no {id_column}.")
-    subjects = _spelling(table[id_column])
+    subjects = _spelling(table[id_column], str.casefold)
     visits = None
     if len(set(subjects)) < n:
         visit_column = visit_column or next((x for x in table.columns if role(x) == "visit"), None)
@@ -142,13 +143,11 @@ def _by_position(
     return Pairing(np.arange(n), table.set_axis(index), keys)
 
 
-def _spelling(ids: pd.Series | pd.Index) -> list[object]:
-    """Ids as the table has them, with one spelling for a subject who has several rows."""
+def _spelling(ids: pd.Series | pd.Index, key: Callable[[str], str]) -> list[object]:
+    """Ids as the table has them, with one spelling for the rows that have the same `key`."""
     first: dict[str, object] = {}
     values = [x.strip() if isinstance(x, str) else x for x in ids.tolist()]
-    return [
-        first.setdefault(text.casefold(), x) for text, x in zip(as_texts(ids), values, strict=True)
-    ]
+    return [first.setdefault(key(text), x) for text, x in zip(as_texts(ids), values, strict=True)]
 
 
 def _index(subjects: list[object], visits: list[object] | None) -> pd.Index:
