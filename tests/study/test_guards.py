@@ -132,3 +132,33 @@ def test_unadjusted_motion_is_named_by_check_and_in_the_finding(tmp_path):
     assert "mean_fd is not adjusted for" in str(capreg.check(tmp_path / "scans.npz", table, "age"))
     assert "mean_fd is not adjusted" in capreg.fit(study.cohort, table, "age").summary()
     assert not prepare(study.cohort, table, "age", adjust="mean_fd").cautions
+
+
+@pytest.mark.parametrize("blank", ["n/a", "-9"])
+def test_families_are_found_among_repeated_visits_of_people_without_one(blank):
+    study = capreg.simulate(40, 3, n_visits=3)
+    person = pd.factorize(study.table["participant_id"])[0]
+    table = study.table.assign(family=np.where(person < 20, (person // 2).astype(str), blank))
+    assert prepare(study.cohort, table, "age", na_values="family:-9").clusters.max() + 1 == 10 + 20
+
+
+def test_a_term_that_is_constant_within_a_few_litters_is_asked_about():
+    study = capreg.simulate(60, 3)
+    litter = np.arange(60) // 10
+    table = study.table.assign(litter=litter, diet=litter % 2)
+    with pytest.raises(capreg.InputError, match=r'litter.*only 6 levels.*"none"'):
+        prepare(study.cohort, table, "diet")
+    assert prepare(study.cohort, table, "age").clusters is None
+
+
+def test_one_scan_in_two_files_is_not_counted_twice(tmp_path):
+    study = capreg.simulate(20, 5)
+    for subject, series in zip(
+        study.cohort.ids, [*study.series[:-1], study.series[0]], strict=True
+    ):
+        np.save(tmp_path / f"{subject}.npy", series)
+    cohort, first, last = capreg.read(tmp_path), study.cohort.ids[0], study.cohort.ids[-1]
+    with pytest.raises(capreg.InputError, match=f"{first} and {last}.*--where"):
+        prepare(cohort, study.table, "age")
+    chosen = prepare(cohort, study.table, "age", where=f"participant_id != '{last}'")
+    assert len(chosen.covariances) == 19

@@ -55,35 +55,30 @@ def is_site(name: str) -> bool:
     return bool(_SITE.fullmatch(_letters(name)))
 
 
-def find_clusters(
-    rows: Rows, persons: Ints | None, problems: Problems
-) -> tuple[Ints | None, list[str]]:
+def find_clusters(rows: Rows, problems: Problems) -> tuple[Ints | None, list[str]]:
     """Codes that keep each person, family and, where a term needs it, site together; and why."""
-    people = np.arange(len(rows.index)) if persons is None else persons
-    groupings, reasons = [people], []
+    groupings, reasons = [rows.people], []
     for name, codes in _groupings(rows):
-        n_groups = len(np.unique(codes))
-        if n_groups >= people.max() + 1:
+        n_groups = codes.max() + 1
+        if n_groups > groupings[0].max():
             continue
-        if is_family(name):
-            if n_groups < MIN_UNITS:  # a few values say who is a twin, not whose
-                continue
+        if is_family(name) and n_groups >= MIN_UNITS:  # a few values may say who is a twin
             reason = f"Subjects who share {name} are related"
         elif name not in columns_of(rows.adjusted) and (term := _constant_term(rows, codes)):
             reason = f"{term} hardly varies within a level of {name}"
-            if n_groups < MIN_UNITS:
-                complain(
-                    problems,
-                    f"{reason}, so its effect cannot be told from the differences between only "
-                    f"{count(n_groups, 'level')}. If {name} has no effect of its own, set cluster "
-                    '(--cluster) to "none" to treat the subjects as independent.',
-                )
-                continue
         else:
+            continue
+        if n_groups < MIN_UNITS:
+            complain(
+                problems,
+                f"{reason}, so its effect cannot be told from the differences between only "
+                f"{count(n_groups, 'level')}. If {name} has no effect of its own, set cluster "
+                '(--cluster) to "none" to treat the subjects as independent.',
+            )
             continue
         groupings.append(codes)
         reasons.append(f'{reason}, so each {name} is a cluster. cluster="none" turns that off.')
-    return (_merged(groupings) if reasons else persons), reasons
+    return (_merged(groupings) if reasons else rows.grouping(within=False)[0]), reasons
 
 
 def unadjusted(rows: Rows, dependence: Dependence, clusters: Ints | None) -> list[str]:
@@ -96,7 +91,7 @@ def unadjusted(rows: Rows, dependence: Dependence, clusters: Ints | None) -> lis
             if is_site(name) and not is_cluster and codes.max() < dependence.room:
                 suspects[name] = np.eye(codes.max() + 1)[codes]
     if rows.table is not None and not any(_MOTION.fullmatch(_letters(x)) for x in used):
-        cleaner = Cleaner(rows.table, rows.names, None, [])
+        cleaner = Cleaner(rows.table, rows.names, rows.na_values, [])
         for name in (x for x in rows.table.columns if _MOTION.fullmatch(_letters(x))):
             with suppress(InputError):  # a column that is not in use must not stop the fit
                 ranks = pd.Series(cleaner.column(name, as_number=True)).rank(pct=True)
@@ -117,18 +112,16 @@ def _letters(name: str) -> str:
 
 
 def _groupings(rows: Rows) -> Iterator[tuple[str, Ints]]:
-    """The family and site columns that are not tested. A row without a label stands alone."""
+    """The family and site columns that are not tested. A person without a label stands alone."""
     if rows.table is None:
         return
-    names = rows.table.columns.drop_duplicates(keep=False).difference(
-        columns_of(rows.tested), False
-    )
-    for name in (x for x in names if is_family(x) or is_site(x)):
-        labels = Cleaner(rows.table, rows.names, None).labels(name)
-        codes = pd.factorize(np.array([level_key(x) or None for x in labels]))[0]
-        codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
-        if codes.max():
-            yield name, codes
+    tested = columns_of(rows.tested)
+    for name in rows.table.columns.drop_duplicates(keep=False):
+        if name not in tested and (is_family(name) or is_site(name)):
+            labels = Cleaner(rows.table, rows.names, rows.na_values).labels(name)
+            keys = [level_key(x) or person for x, person in zip(labels, rows.people, strict=True)]
+            if (codes := pd.factorize(np.array(keys, object))[0]).any():
+                yield name, codes
 
 
 def _constant_term(rows: Rows, codes: Ints) -> str | None:

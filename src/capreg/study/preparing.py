@@ -8,6 +8,7 @@ import numpy as np
 
 from capreg.arrays import Ints
 from capreg.cohort.cohort import Cohort, require_cohort, scan_lengths
+from capreg.cohort.remarks import fingerprint, on_copies
 from capreg.design.design import Design, build_design
 from capreg.design.encoder import Encoder
 from capreg.design.variables import query_coded_categories
@@ -17,6 +18,8 @@ from capreg.study.clusters import find_clusters, unadjusted
 from capreg.study.lengths import INSEPARABLE, Lengths
 from capreg.study.rows import Rows, gather_rows
 from capreg.study.study import Study
+
+_FEW_REGIONS = 3  # their rounded matrices may be the same by chance
 
 
 def prepare(
@@ -82,6 +85,9 @@ def _measure(
     if not found.usable.all():
         rows = rows.take(found.usable)
         design, clusters, decisions = _design(rows, options, trained, problems)
+    if cohort.files and found.covered.sum() > _FEW_REGIONS:
+        for copies in on_copies(map(fingerprint, found.covariances), rows.names):
+            complain(problems, f"{copies} Correct the files, or leave it out with --where.")
     lengths = found.lengths
     if rows.lengths is not None:
         lengths = scan_lengths(rows.lengths, len(rows.lengths), tuple(map(str, rows.names)))
@@ -119,7 +125,7 @@ def _design(
     persons, clusters = rows.grouping(options.within)
     reasons: list[str] = []
     if options.cluster is None:
-        clusters, reasons = find_clusters(rows, persons, problems)
+        clusters, reasons = find_clusters(rows, problems)
     design = build_design(
         data,
         rows.tested,

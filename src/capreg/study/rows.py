@@ -37,11 +37,17 @@ class Rows:
     lengths: Floats | None = None
     notes: tuple[str, ...] = ()
     joined: pd.DataFrame | None = None  # the table before any observation was left out
+    na_values: Any = None
 
     @property
     def names(self) -> Names:
         """What messages call each observation."""
         return names_of(self.index)
+
+    @property
+    def people(self) -> Ints:
+        """(n,) codes of each observation's subject, in order of appearance."""
+        return pd.factorize(self.index.get_level_values(0), use_na_sentinel=False)[0]
 
     def take(self, kept: Bools) -> "Rows":
         return replace(
@@ -66,7 +72,7 @@ class Rows:
 
     def grouping(self, within: bool) -> tuple[Ints | None, Ints | None]:
         """Codes of each observation's person and cluster; None where all differ."""
-        persons = _repeated(self.index.codes[0]) if self.index.nlevels > 1 else None
+        persons = _repeated(self.people) if self.index.nlevels > 1 else None
         clusters = persons
         if self.clusters is not None:
             clusters = _repeated(self.clusters)
@@ -152,6 +158,7 @@ def gather_rows(
         lengths=lengths,
         notes=pairing.notes,
         joined=whole.table,
+        na_values=options.na_values,
     )
     rows, incomplete = _complete(rows, absent)
     return rows, incomplete + unchosen
