@@ -91,3 +91,11 @@ def test_brackets_choose_scans(cohort, key):
 def test_a_bad_choice_is_explained(runs, key, message):
     with pytest.raises(InputError, match=message):
         Cohort.from_series(runs)[key]
+
+
+def test_a_mask_that_is_indexed_by_other_ids_is_not_taken_in_order():
+    cohort = Cohort.from_covariances([np.eye(2)] * 3, ids=IDS)
+    table = pd.DataFrame({"subject": [3, 1, 2], "is_chosen": [True, False, False]})
+    with pytest.raises(InputError, match=r"indexed by 3, 1, 2.*sub-1"):
+        cohort[table.set_index("subject")["is_chosen"]]
+    assert cohort[table["is_chosen"]].ids == ("sub-1",)

@@ -12,9 +12,8 @@ from capreg.messages import count, listing, nearest
 
 def positions(key: Any, n: int, ids: tuple[str, ...] | None) -> Ints:
     """The positions, among n observations, that a mask, ids, positions or a slice choose."""
-    if isinstance(key, pd.Series) and key.dtype.kind == "b" and ids and key.index.is_unique:
-        by_id = key.set_axis(key.index.map(str))
-        key = by_id[list(ids)] if set(ids) <= set(by_id.index) else key
+    if isinstance(key, pd.Series) and key.dtype.kind == "b" and ids:
+        key = _aligned(key, ids)
     if isinstance(key, slice):
         items: list[Any] = list(range(n)[key])
     else:
@@ -40,6 +39,20 @@ def positions(key: Any, n: int, ids: tuple[str, ...] | None) -> Ints:
     if not chosen.size:
         raise InputError("That choice leaves no scan in the cohort.")
     return chosen
+
+
+def _aligned(mask: pd.Series, ids: tuple[str, ...]) -> pd.Series:
+    """A mask in the order of the ids, unless its index only numbers the rows or lists visits."""
+    labels = mask.index.map(str)
+    if labels.is_unique and set(ids) <= set(labels):
+        return mask.set_axis(labels)[list(ids)]
+    is_numbered = mask.index.name is None and mask.index.dtype.kind == "i"
+    if is_numbered or mask.index.nlevels > 1 or tuple(labels) == ids:
+        return mask
+    raise InputError(
+        f"The mask is indexed by {listing(labels, 3)}, and the cohort's ids are {listing(ids, 3)}. "
+        "Index it by those ids, or pass mask.to_numpy() if it is in the cohort's order."
+    )
 
 
 def _by_id(wanted: list[str], ids: tuple[str, ...] | None) -> Ints:
