@@ -74,6 +74,14 @@ def test_vectors_that_are_valid_in_both_orders_need_the_option(scans, triangle):
     assert_allclose(read(pattern, triangle=triangle).covariances, weak)
 
 
+def test_weak_covariances_do_not_show_whether_nilearn_scaled_their_diagonal(scans):
+    weak = scans.covariances * (0.5 + 0.5 * np.eye(6))
+    with pytest.raises(InputError, match="vec_to_sym_matrix"):
+        Cohort.from_covariances(sym_matrix_to_vec(weak))
+    stored = FLATTEN["lower with diagonal"](weak)
+    assert_allclose(Cohort.from_covariances(stored, triangle="lower").covariances, weak)
+
+
 def test_a_wrong_or_idle_triangle_is_refused(scans):
     with pytest.raises(InputError, match=r"no valid .* as the upper triangle"):
         Cohort.from_covariances(FLATTEN["lower"](scans.correlations), triangle="upper")

@@ -10,6 +10,7 @@ from capreg.files.scan import vector_sizes
 
 _NILEARN = 2**0.5  # its vectors have the diagonal divided by this
 _ROUNDING = 2e-3  # the most negative eigenvalue of a valid correlation matrix
+_NEARLY_SINGULAR = 0.1  # a least eigenvalue that a divided diagonal would give only by chance
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ def settle_folding(
     """The one way in which a sample of (k, m) vectors gives valid matrices. Otherwise, ask."""
     m = vectors.shape[1]
     found = _with_diagonal(vectors, triangle) or _without_diagonal(vectors, triangle, fisher_z)
+    if len({folding.diagonal for folding in found}) > 1:
+        raise InputError(
+            f"{name} holds a vector of {m:,} values, which gives a valid covariance whether or not "
+            "nilearn divided its diagonal by √2. If it comes from nilearn, make it a matrix with "
+            'vec_to_sym_matrix. Otherwise set triangle (--triangle) to "lower".'
+        )
     if len({folding.fold(np.arange(m)[None] * 1.0).tobytes() for folding in found}) > 1:
         raise InputError(
             f"{name} holds a vector of {m:,} values, which gives a valid matrix of {found[0].p} "
@@ -115,7 +122,11 @@ def _with_diagonal(vectors: Floats, triangle: str | None) -> list[Folding]:
             is_scaled = abs(diagonals[0, 0] - 1 / _NILEARN) < 1e-3
             return [Folding(folding.p, folding.triangle, _NILEARN if is_scaled else 1.0)]
     best = _most_valid(vectors, plain if triangle == "upper" else [*plain, scaled])
-    return [folding for folding in best if folding != scaled] or best
+    # Whatever is valid as it is stored is also valid with a larger diagonal.
+    if not (stored := [folding for folding in best if folding != scaled]):
+        return best
+    lowest = np.median([_lowest(matrix) for matrix in stored[0].fold(vectors)])
+    return stored if triangle or lowest < _NEARLY_SINGULAR else best
 
 
 def _without_diagonal(
@@ -139,11 +150,15 @@ def _most_valid(vectors: Floats, foldings: list[Folding]) -> list[Folding]:
 
 
 def _is_valid(matrix: Floats) -> bool:
+    return _lowest(matrix) > -_ROUNDING * len(matrix) ** 0.5
+
+
+def _lowest(matrix: Floats) -> float:
+    """The least eigenvalue of the correlations between the regions that are present."""
     matrix = np.nan_to_num(matrix, posinf=0, neginf=0)
     used = matrix.any(axis=0)
     matrix = matrix[np.ix_(used, used)]
     if not used.any() or (matrix.diagonal() <= 0).any():
-        return False
+        return -np.inf
     scales = matrix.diagonal() ** -0.5
-    lowest = np.linalg.eigvalsh(matrix * scales[:, None] * scales)[0]
-    return bool(lowest > -_ROUNDING * len(matrix) ** 0.5)
+    return float(np.linalg.eigvalsh(matrix * scales[:, None] * scales)[0])
