@@ -1,7 +1,7 @@
 """A cohort: one covariance matrix for each subject, or for each visit of a subject."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,24 +9,20 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.cohort import remarks
-from capreg.cohort.arrays import as_scan, as_stack, fold_vectors, unpack
-from capreg.cohort.assembly import RunLengths, assemble, spread
+from capreg.cohort.arrays import matrix_fields, series_fields, unpack
+from capreg.cohort.assembly import RunLengths
 from capreg.cohort.bands import Band
-from capreg.cohort.layout import Layout, contains_matrix
-from capreg.cohort.matrices import EXACT, check_matrices
+from capreg.cohort.matrices import EXACT
 from capreg.cohort.measured import Measured, Space
 from capreg.cohort.screening import check_scales, check_z_scores, require_some, screen, select
 from capreg.cohort.sources import Sources
 from capreg.cohort.subset import positions
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
-from capreg.files.labels import distinct
 from capreg.files.scan import TimeAxis
 from capreg.memory import require_matrices
 from capreg.messages import Names, Problems, count, listing
 from capreg.options import Options, Stage
-from capreg.parallel import SERIAL, Workers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -321,37 +317,7 @@ class Cohort:
         <Cohort: 30 subjects, 4 regions, 100 time points>
         """
         options = Options.of(Stage.READING, {"time_axis": time_axis})
-        items, ids, visits = unpack(series, ids, visits)
-        scans, owners = [], []
-        for i, item in enumerate(items):
-            nested = isinstance(item, list | tuple | np.ndarray) and len(item) > 0
-            for run in item if nested and np.ndim(item[0]) == 2 else [item]:
-                name = ids[i] if ids and i < len(ids) else f"subject {i + 1}"
-                scans.append(as_scan(run, name))
-                owners.append(i)
-        sample = [scans[i] for i in spread(len(scans))]
-        shapes = {scan.values.shape for scan in sample}
-        if time_axis is None and len({p for _, p in shapes}) == 1 and all(t > p for t, p in shapes):
-            is_tall = not all(map(contains_matrix, (scan.values for scan in sample)))
-            options = replace(options, time_axis="rows" if is_tall else None)
-        layout = Layout.of(sample, options)
-        if layout.time_axis is None:
-            raise InputError("These are matrices, not series. Use Cohort.from_covariances.")
-        stack = assemble(scans.__getitem__, owners, sample, layout, workers=SERIAL)
-        labels = stack.regions if regions is None else distinct(regions)
-        runs = [[scans[i] for i in members] for members in stack.members]
-        is_uneven = len(set(stack.run_lengths or ())) > 1
-        is_uneven |= len({x for lengths in stack.run_lengths or () for x in lengths}) > 1
-        return cls(
-            stack.covariances,
-            stack.n_samples,
-            ids,
-            visits,
-            labels,
-            notes=stack.notes,
-            run_lengths=stack.run_lengths,
-            sources=Sources(runs, layout, stack.order) if is_uneven else None,
-        )
+        return cls(**series_fields(*unpack(series, ids, visits), regions, options))
 
     @classmethod
     def from_covariances(
@@ -400,42 +366,12 @@ class Cohort:
         <Cohort: 2 subjects, 3 regions, 120 to 200 time points>
         """
         if isinstance(matrices, pd.DataFrame):
-            is_named = ids is None and not isinstance(matrices.index, pd.RangeIndex)
-            ids, matrices = matrices.index if is_named else ids, matrices.to_numpy()
-        items, ids, visits = unpack(matrices, ids, visits)
+            if ids is None and not isinstance(matrices.index, pd.RangeIndex):
+                ids = matrices.index
+            matrices = matrices.to_numpy()
         given = {"fisher_z": fisher_z, "triangle": triangle, "n_jobs": n_jobs}
-        options = Options.of(Stage.READ, given)
-        items, notes = fold_vectors(items, options)
-        workers, fisher_z = Workers(options.n_jobs, progress=False), options.fisher_z
-
-        def name(i: int) -> str:
-            return ids[i] if ids and i < len(ids) else f"subject {i + 1}"
-
-        if isinstance(items, np.ndarray) and items.dtype != object:
-            stack = as_stack(items)
-            stack, precision = check_matrices(
-                stack,
-                name,
-                fisher_z=fisher_z,
-                owned=not np.may_share_memory(stack, items),
-                workers=workers,
-            )
-            labels = None
-            notes += remarks.on_correlations(stack)
-            if ids and len(ids) == len(stack):
-                notes += remarks.on_copies(map(remarks.fingerprint, stack), ids)
-        else:
-            scans = [as_scan(item, name(i)) for i, item in enumerate(items)]
-            sample, owners = [scans[i] for i in spread(len(scans))], range(len(scans))
-            whole = assemble(
-                scans.__getitem__, owners, sample, Layout(None), fisher_z=fisher_z, workers=SERIAL
-            )
-            stack, precision, labels = whole.covariances, whole.precision, whole.regions
-            notes += whole.notes
-        labels = labels if regions is None else distinct(regions)
-        column = n_samples if isinstance(n_samples, str) else None
-        lengths = None if column else scan_lengths(n_samples, len(stack), ids)
-        return cls(stack, lengths, ids, visits, labels, precision, (*notes,), length_column=column)
+        options = Options.of(Stage.READ, given | {"n_samples": n_samples})
+        return cls(**matrix_fields(*unpack(matrices, ids, visits), regions, options))
 
 
 def require_cohort(cohort: object) -> None:
@@ -455,24 +391,3 @@ def describe_size(n: int, n_subjects: int, regions: str, n_samples: Floats | Non
         return f"{who}, {regions}, scan lengths unknown (equal weights)"
     lengths = " to ".join(f"{x:,.0f}" for x in sorted({n_samples.min(), n_samples.max()}))
     return f"{who}, {regions}, {lengths} time points"
-
-
-def scan_lengths(n_samples: Any, n: int, ids: tuple[str, ...] | None = None) -> Floats | None:
-    """(n,) lengths from one number, one for each subject, or a mapping from ids."""
-    if n_samples is None:
-        return None
-    if ids and isinstance(n_samples, Mapping | pd.Series):
-        by_id = {str(key): length for key, length in n_samples.items()}
-        if isinstance(n_samples, Mapping) or by_id.keys() >= set(ids):
-            n_samples = [by_id.get(name, np.nan) for name in ids]
-    try:
-        lengths = np.full(n, np.ravel(n_samples), np.float64)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"n_samples must be one number, or one for each of {n} subjects."
-        ) from None
-    if not 1 <= lengths.min() <= lengths.max() < np.inf:
-        bad = np.flatnonzero(~(lengths >= 1) | np.isinf(lengths))[0]
-        who = ids[bad] if ids else f"subject {bad + 1}"
-        raise InputError(f"n_samples counts time points, but is {lengths[bad]:g} for {who}.")
-    return lengths

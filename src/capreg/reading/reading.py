@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from capreg.cohort.arrays import scan_lengths
 from capreg.cohort.assembly import assemble
 from capreg.cohort.bands import Band, parse_bands
-from capreg.cohort.cohort import Cohort, scan_lengths
+from capreg.cohort.cohort import Cohort
 from capreg.cohort.layout import Layout
 from capreg.cohort.sources import Sources
 from capreg.errors import InputError

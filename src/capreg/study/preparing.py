@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from capreg.arrays import Ints
-from capreg.cohort.cohort import Cohort, require_cohort, scan_lengths
+from capreg.cohort.arrays import scan_lengths
+from capreg.cohort.cohort import Cohort, require_cohort
 from capreg.cohort.remarks import fingerprint, on_copies
 from capreg.design.design import Design, build_design
 from capreg.design.encoder import Encoder
