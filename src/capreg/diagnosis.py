@@ -11,8 +11,9 @@ from capreg.analysis.posing import pose
 from capreg.arrays import Floats
 from capreg.cohort.cohort import Cohort
 from capreg.cohort.measured import Space
+from capreg.design.cleaner import Cleaner
 from capreg.design.formula import columns_of, parse
-from capreg.design.table import Cleaner, load_table
+from capreg.design.table import load_table
 from capreg.errors import InputError
 from capreg.messages import count, listing
 from capreg.options import Options, Stage, takes

@@ -9,7 +9,8 @@ import pytest
 from studies import prepare
 
 from capreg import InputError, fit
-from capreg.design.table import Cleaner, load_table
+from capreg.design.cleaner import Cleaner
+from capreg.design.table import load_table
 
 RANDOM = np.random.default_rng(0)
 AGES = RANDOM.integers(20, 70, 60)

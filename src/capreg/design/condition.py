@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Bools, Floats
+from capreg.design.cleaner import Cleaner
 from capreg.design.code import ELEMENTWISE, check, respell, syntax
-from capreg.design.table import Cleaner, as_texts, level_key, require_quoting
+from capreg.design.table import as_texts, level_key, require_quoting
 from capreg.errors import InputError
 from capreg.files.cells import number
 from capreg.messages import Names, listing, nearest

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats
+from capreg.design.cleaner import Cleaner
 from capreg.design.expansion import Expansion, State, expand
 from capreg.design.flexible import Extra
 from capreg.design.formula import Factor, Term, columns_of
-from capreg.design.table import Cleaner, Column, as_texts, load_table
+from capreg.design.table import Column, as_texts, load_table
 from capreg.design.variables import Variable
 from capreg.errors import InputError
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Ints
+from capreg.design.cleaner import Cleaner
 from capreg.design.formula import Term, columns_of
 from capreg.design.suspects import require_ordinary_units
-from capreg.design.table import Cleaner, Column, as_texts, level_key, quoted
+from capreg.design.table import Column, as_texts, level_key, quoted
 from capreg.errors import InputError
 from capreg.messages import Problems, complain, listing
 

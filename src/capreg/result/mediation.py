@@ -13,7 +13,8 @@ import pandas as pd
 
 from capreg.analysis.posing import regressors_of
 from capreg.arrays import Floats
-from capreg.design.table import Cleaner, as_texts, find_column
+from capreg.design.cleaner import Cleaner
+from capreg.design.table import as_texts, find_column
 from capreg.errors import InputError
 from capreg.inference import heldout, paths
 from capreg.inference.sandwich import Estimates

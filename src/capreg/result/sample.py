@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Bools
-from capreg.design.table import Cleaner, Column, as_texts, level_key
+from capreg.design.cleaner import Cleaner
+from capreg.design.table import Column, as_texts, level_key
 from capreg.errors import InputError
 from capreg.result.result import Result
 from capreg.study.rows import factor_of, names_of

@@ -14,10 +14,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from capreg.arrays import Floats, Ints
+from capreg.design.cleaner import Cleaner
 from capreg.design.dependence import Dependence
 from capreg.design.formula import columns_of
 from capreg.design.rank import centred
-from capreg.design.table import Cleaner, level_key
+from capreg.design.table import level_key
 from capreg.errors import InputError
 from capreg.messages import Problems, complain, count
 from capreg.study.rows import Rows

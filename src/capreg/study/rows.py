@@ -9,11 +9,12 @@ import pandas as pd
 from capreg.arrays import Bools, Floats, Ints
 from capreg.cohort.cohort import Cohort
 from capreg.cohort.screening import Exclusion
+from capreg.design.cleaner import Cleaner
 from capreg.design.condition import rows_where
 from capreg.design.encoder import Encoder
 from capreg.design.formula import Factor, Term, columns_of, parse
 from capreg.design.suspects import find_codes, find_negative_codes, find_wild
-from capreg.design.table import Cleaner, Column, find_column, level_key, load_table
+from capreg.design.table import Column, find_column, level_key, load_table
 from capreg.errors import InputError
 from capreg.messages import Names, Problems, listing
 from capreg.options import Options, Stage

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
-from capreg.design.table import Cleaner, as_texts, load_table
+from capreg.design.cleaner import Cleaner
+from capreg.design.table import as_texts, load_table
 from capreg.errors import InputError
 from capreg.files.labels import label_key
 from capreg.messages import listing
