@@ -146,15 +146,17 @@ def test_an_entity_that_only_some_have_counts_and_acquisitions_are_noted(scans):
 
 def test_one_scan_under_two_ids_is_named(scans, table, monkeypatch):
     series = np.array([scans.series[4], *scans.series[1:]])
-    cohorts = [
-        read(scans.write("{}.txt", series)),
+    named = r"identical.*sub-01\S* and sub-05"
+    for cohort in (
         Cohort.from_series(series, ids=scans.ids),
         Cohort.from_covariances(scans.of(series), ids=scans.ids),
-    ]
+    ):
+        assert re.search(named, " ".join(prepare(cohort, table, "age").notes))
+    files = read(scans.write("{}.txt", series))
     monkeypatch.setattr(streams, "WIDEST", 3)
-    for cohort in [*cohorts, read("*.txt")]:
-        notes = " ".join(prepare(cohort, table, "age").notes)
-        assert re.search(r"identical.*sub-01\S* and sub-05", notes)
+    for cohort in (files, read("*.txt")):
+        with pytest.raises(InputError, match=named):
+            prepare(cohort, table, "age")
 
 
 @pytest.mark.parametrize(
