@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from capreg.arrays import Ints
 from capreg.cohort.arrays import scan_lengths
 from capreg.cohort.cohort import Cohort, require_cohort
@@ -13,10 +11,10 @@ from capreg.cohort.remarks import fingerprint, on_copies
 from capreg.design.design import Design, build_design
 from capreg.design.encoder import Encoder
 from capreg.design.variables import query_coded_categories
-from capreg.messages import Problems, complain, count
+from capreg.messages import Problems, complain
 from capreg.options import Options
 from capreg.study.clusters import find_clusters, unadjusted
-from capreg.study.lengths import INSEPARABLE, Lengths
+from capreg.study.lengths import guard_lengths
 from capreg.study.rows import Rows, gather_rows
 from capreg.study.study import Study
 
@@ -42,39 +40,12 @@ def prepare(
     rows, exclusions = gather_rows(cohort, table, options, encoder, problems)
     trained = encoder if options.formula is None else None
 
-    def study_of(cohort: Cohort) -> tuple[Study, list[tuple[int, ...]] | None]:
-        study = _measure(through(cohort) if through else cohort, rows, options, trained, problems)
-        runs = cohort.run_lengths and [cohort.run_lengths[i] for i in study.rows.observations]
-        return replace(study, exclusions=(*study.exclusions, *exclusions)), runs or None
+    def study_of(scans: Cohort) -> Study:
+        study = _measure(through(scans) if through else scans, rows, options, trained, problems)
+        return replace(study, exclusions=(*study.exclusions, *exclusions))
 
-    study, runs = study_of(cohort)
     choice = options.scan_length or ("ignore" if options.is_published else None)
-    if study.n_samples is None or choice == "ignore":
-        return study
-    lengths, dependence = Lengths.of(study.n_samples, runs), study.design.dependence
-    if (choice == "cut" and lengths.columns) or (
-        not choice and lengths.are_inseparable(dependence)
-    ):
-        n_runs, length = lengths.cut(dependence, runs, choice == "cut") if runs else (0, 0)
-        if (
-            shorter := cohort.cut(study.rows.observations, n_runs, length) if runs else None
-        ) is None:
-            complain(problems, INSEPARABLE)
-            return study
-        study, runs = study_of(shorter)
-        why = "" if choice else "Scan length could not be told apart from the tested terms. "
-        note = f"{why}Scans were cut to {count(n_runs, 'run')} of {count(length, 'time point')}."
-        study = replace(study, decisions=(*study.decisions, note))
-        lengths = Lengths.of(np.asarray(study.n_samples), runs)
-    if not lengths.columns or not (choice == "adjust" or lengths.follow(study.design.dependence)):
-        return study
-    design = study.design.with_lengths(lengths.columns)
-    if lengths.are_inseparable(study.design.dependence) and not design.encoder.length_terms:
-        complain(problems, INSEPARABLE)
-    note = "Scan length was adjusted for" + (
-        "." if choice else ", because it follows a tested term."
-    )
-    return replace(study, design=design, decisions=(*study.decisions, note))
+    return guard_lengths(cohort, study_of, choice, problems)
 
 
 def _measure(

@@ -115,17 +115,13 @@ def gather_rows(
     With a trained `encoder`, its terms stand in for any formula that the options leave unset.
     A `table` that is a `Pairing` has been joined already.
     """
-    cluster = (
-        None if isinstance(options.cluster, str) and options.cluster == "none" else options.cluster
-    )
     is_bare = encoder is None and all(x is None for x in options.only(Stage.REPLICATE).values())
     if is_bare and (plain := _plain_rows(cohort, table)):
         return plain, []
     whole = table if isinstance(table, Pairing) else pair(cohort, table, options, problems)
     pairing, unchosen = choose(whole, options)
     table = pairing.table
-    if cluster is not None and not isinstance(cluster, str):
-        cluster = _CLUSTER
+    cluster = _cluster_column(options.cluster)
 
     tested, adjusted = (encoder.tested, encoder.adjusted) if encoder else ((), ())
     if options.adjust is not None:
@@ -165,6 +161,13 @@ def gather_rows(
     return rows, incomplete + unchosen
 
 
+def _cluster_column(given: Any) -> str | None:
+    """The column that holds the clusters. `pair` makes one of any labels that were given."""
+    if isinstance(given, str):
+        return None if given == "none" else given
+    return None if given is None else _CLUSTER
+
+
 def snapshot(table: Any) -> Any:
     """The table as it is now, safe from later changes to it or to its file."""
     if _is_array(table):
@@ -175,7 +178,7 @@ def snapshot(table: Any) -> Any:
 def pair(cohort: Cohort, table: Any, options: Options, problems: Problems = None) -> Pairing:
     """Each observation beside its row of any kind of table."""
     frame, cluster = load_table(table), options.cluster
-    if cluster is not None and not isinstance(cluster, str):
+    if not isinstance(cluster, str | None):
         if np.shape(cluster) != (len(frame),):
             raise InputError("cluster must name a column, or give a label for each table row.")
         frame = frame.assign(**{_CLUSTER: np.asarray(cluster)})
