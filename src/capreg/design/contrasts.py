@@ -50,16 +50,10 @@ def find_contrasts(encoder: Encoder) -> dict[str, Floats]:
 
 
 def _reference(encoder: Encoder, variable: Variable) -> int:
-    """The position of the level that the tested terms compare with, which has no column."""
-    names, texts = "".join(encoder.terms + encoder.literal_terms), as_texts(variable.levels)
-    for part in (
-        x for term in encoder.tested for x in term if columns_of([(x,)]) == [variable.name]
-    ):
-        levels = encoder.state.levels.get(part.text, [])
-        absent = as_texts(x for x in levels if f"{part.text}[T.{x}]" not in names)
-        if len(absent) == 1 and absent[0] in texts:
-            return texts.index(absent[0])
-    return 0
+    """The position of the level that the tested terms compare with."""
+    texts = as_texts(variable.levels)
+    parts = [part for term in encoder.tested for part in term if part.columns == (variable.name,)]
+    return next((texts.index(x) for x in map(encoder.reference, parts) if x in texts), 0)
 
 
 def _changes(

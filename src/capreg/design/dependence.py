@@ -30,9 +30,8 @@ class Dependence:
         """The (q,) shares of the residuals that further columns leave, and their rank."""
         basis = self._span(self._residuals(columns))
         explained = np.square(basis.T @ self._targets).sum(axis=0)
-        return np.maximum(1 - explained / np.square(self._targets).sum(axis=0), 1e-15), basis.shape[
-            1
-        ]
+        shares = 1 - explained / np.square(self._targets).sum(axis=0)
+        return np.maximum(shares, 1e-15), basis.shape[1]
 
     def p_value(self, columns: Floats) -> float:
         """The F test that further columns predict a tested one, corrected over those."""

@@ -42,6 +42,13 @@ class Encoder:
         """The table columns that the tested terms use."""
         return [name for name, variable in self.variables.items() if variable.role == "tested"]
 
+    def reference(self, part: Factor) -> str | None:
+        """The level that a factor's others are compared with: the only one without a column."""
+        names = "".join(self.terms + self.literal_terms)
+        levels = self.state.levels.get(part.text, [])
+        absent = as_texts(x for x in levels if f"{part.text}[T.{x}]" not in names)
+        return absent[0] if len(absent) == 1 else None
+
     def encode(self, table: Any, na_values: Any = None) -> tuple[Floats, Floats]:
         """The (m, q) tested and (m, a) adjusted columns of new rows; NaN where a value is missing.
 

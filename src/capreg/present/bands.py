@@ -14,7 +14,15 @@ from capreg.present import remarks
 from capreg.present.answers import QUESTIONS, Answers
 from capreg.present.findings import Findings
 from capreg.present.terms import terms_tested
-from capreg.present.text import Summary, joined, p_cell, p_phrase, tabulated, wrapped
+from capreg.present.text import (
+    Summary,
+    corrected_cell,
+    joined,
+    p_cell,
+    p_phrase,
+    tabulated,
+    wrapped,
+)
 from capreg.result.result import Result
 
 _TESTS = {"total": "Total variance", "connectivity": "Connectivity", "component": "First component"}
@@ -152,10 +160,10 @@ class BandAnswers:
         return joined([f"{x} (p {p if p[0] in '≤<' else f'= {p}'})" for x, p in found.items()])
 
     def _texts(self, band: Band, test: str) -> tuple[str, str]:
-        """The corrected and the uncorrected p-value. If the second is a limit, so is the first."""
+        """The corrected and the uncorrected p-value."""
         corrected, own = self.table.loc[band.name, [f"p_holm_{test}", f"p_{test}"]]
-        text = p_cell(own, 0 if test == "total" else self._first.options.n_permutations)
-        return f"{text[:2]}{corrected:.2g}" if text[0] == "≤" else p_cell(corrected), text
+        n_draws = 0 if test == "total" else self._first.options.n_permutations
+        return corrected_cell(corrected, own, n_draws), p_cell(own, n_draws)
 
     def _least(self, test: str) -> str:
         return f"least corrected {p_phrase(self.table[f'p_holm_{test}'].min())}"

@@ -7,7 +7,7 @@ from capreg.present.changes import per_step, quotable, readable_effects
 from capreg.present.effects import intervals
 from capreg.present.findings import Findings
 from capreg.present.terms import term_table
-from capreg.present.text import decimal, p_cell, percent
+from capreg.present.text import corrected_cell, decimal, p_cell, percent
 from capreg.result.questions import Questions
 from capreg.result.result import Result
 
@@ -26,11 +26,9 @@ def overall_cells(result: Result) -> pd.DataFrame:
     """The overall test of each term. It is empty for one term, whose test is that of the whole."""
     if Findings.of(result).overall is None or len(table := Answers(result).by_term) < 2:
         return pd.DataFrame()
-    raw = [p_cell(p, result.options.n_permutations) for p in table["p_value"]]
-    corrected = [
-        f"≤\N{NO-BREAK SPACE}{p:.2g}" if cell.startswith("≤") else p_cell(p)
-        for cell, p in zip(raw, table["p_holm"], strict=True)
-    ]
+    n_draws, p_values = result.options.n_permutations, table["p_value"]
+    raw = [p_cell(p, n_draws) for p in p_values]
+    corrected = [corrected_cell(*x, n_draws) for x in zip(table["p_holm"], p_values, strict=True)]
     columns = {"Term": table.index, "p": raw, "Corrected p": corrected}
     accuracy = table[["correlation", "auc"]].dropna(axis="columns", how="all").map(decimal)
     accuracy = accuracy.reset_index(drop=True)

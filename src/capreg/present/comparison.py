@@ -8,7 +8,7 @@ import pandas as pd
 
 from capreg.inference.permutation import LEVEL
 from capreg.messages import count, listing
-from capreg.present.terms import term_table
+from capreg.present.terms import in_steps, term_table
 from capreg.present.text import Summary, tabulated, wrapped
 from capreg.result.outcomes import (
     NEEDS_MATRICES,
@@ -146,10 +146,6 @@ def _named(terms: Iterable[str], baseline: Baseline) -> str:
 
 def _counts(table: pd.DataFrame, baseline: Baseline) -> str:
     """A table as text, with effects over each term's step and no column that holds nothing."""
-    terms = term_table(baseline.study.design)
-    sizes = table.filter(["estimate", "ci_low", "ci_high"])
-    sizes = sizes.mul(table["term"].map(terms["step"]), axis=0)
-    table = table.assign(**sizes, term=table["term"].map(terms["label"]))
-    table = table.dropna(axis="columns", how="all")
+    table = in_steps(table, baseline.study.design).dropna(axis="columns", how="all")
     whole = table.select_dtypes("Int64").astype("string").fillna("n/a")
     return tabulated(table.assign(**whole))

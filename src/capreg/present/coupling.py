@@ -65,11 +65,6 @@ class Account:
         return [*lines, *filter(None, [result.analysis.why_no_intervals])]
 
     @property
-    def cautions(self) -> list[str]:
-        """What may confound the terms."""
-        return list(self.result.study.cautions)
-
-    @property
     def cells(self) -> pd.DataFrame:
         """The effects on the components that passed, for the terms that have one size."""
         result = self.result
@@ -91,7 +86,8 @@ class Account:
 
     def summary(self, described: list[str]) -> Summary:
         """The finding and its effects, followed by some lines on the study."""
-        blocks = [wrapped([*self.sentences, *(f"Caution: {x}" for x in self.cautions)])]
+        cautions = [f"Caution: {x}" for x in self.result.study.cautions]
+        blocks = [wrapped([*self.sentences, *cautions])]
         if not (cells := self.cells).empty:
             blocks.append(f"{wrapped([CAPTION])}\n{tabulated(cells)}")
         return Summary("\n\n".join([*blocks, wrapped([*self.sizes, *described])]))

@@ -137,12 +137,10 @@ def _part(design: Design, part: Factor, code: str | None, column: Floats) -> tup
 
 
 def _comparison(design: Design, part: Factor, code: str) -> str:
-    """The reference is the one level that has no column of its own."""
-    names = "".join(design.terms + design.encoder.literal_terms)
-    levels = _levels(design, part)
-    absent = [text for x, text in levels.items() if f"{part.text}[T.{x}]" not in names]
-    if code.startswith("T.") and code[2:] in levels and len(absent) == 1:
-        return f"{_bare(part)} {levels[code[2:]]} vs {absent[0]}"
+    """The label of one of a factor's columns."""
+    levels, reference = _levels(design, part), design.encoder.reference(part)
+    if code.startswith("T.") and code[2:] in levels and reference is not None:
+        return f"{_bare(part)} {levels[code[2:]]} vs {reference}"
     if code in levels and "contr." not in part.text:
         return f"({_bare(part)} = {levels[code]})"
     return f"{part.text}[{code}]"

@@ -81,6 +81,12 @@ def p_cell(p: float, n_permutations: int = 0) -> str:
     return f"{p:.{3 if p > LEVEL == round(p, 3) else 2}g}"
 
 
+def corrected_cell(corrected: float, p: float, n_permutations: int) -> str:
+    """A corrected p-value for a table. If `p` is a limit, so is its correction."""
+    is_limit = p_cell(p, n_permutations).startswith("≤")
+    return f"≤\N{NO-BREAK SPACE}{corrected:.2g}" if is_limit else p_cell(corrected)
+
+
 def p_phrase(p: float, n_permutations: int = 0) -> str:
     """The same for a sentence, such as "p = 0.23"."""
     cell = p_cell(p, n_permutations)

@@ -39,7 +39,7 @@ def page(account: Account, atlas: Any) -> tuple[list[Section], str]:
     result, (headline, *details) = account.result, account.sentences
     finding: list[Block] = [
         Text(headline, "lead"),
-        *(Text(x, "caution") for x in account.cautions),
+        *(Text(x, "caution") for x in result.study.cautions),
     ]
     finding += [Bullets(details), *filled(CAPTION, account.cells), Text(_MEANING, "small")]
     sections = [Section("Finding", finding)]
