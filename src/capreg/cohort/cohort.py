@@ -350,8 +350,8 @@ class Cohort:
         fisher_z : bool, optional
             Whether the values are Fisher z. If it is unset, matrices that look so are refused.
         triangle : {"lower", "upper"}, optional
-            The triangle that vectors list, row by row. It is needed only if both orders give
-            valid matrices.
+            The triangle that vectors list, row by row. It is needed only if the values leave
+            that open.
         n_jobs : int, optional
             The number of cores to use for the check. The default is all of them.
 
