@@ -26,7 +26,55 @@ _ASKED = Stage.CONTRASTS | Stage.QUESTIONS
 
 
 class Fit(Questions):
-    """The result of `capreg.fit`: tables, inference, and their presentation."""
+    """The result of `capreg.fit`: tables, inference, and their presentation.
+
+    Notes
+    -----
+    Components are named C1, C2 and so on. Inference runs when it is first asked for, and is then
+    kept. In a notebook, a fit displays its finding and its tables.
+
+    The command `capreg fit` writes the results as UTF-8 tables, with `n/a` for a missing value. A
+    label that a spreadsheet would run as a formula gets a leading apostrophe. A table that could
+    not be estimated is absent.
+
+    `components.tsv`
+        Each component's `objective`, `p_value`, `dfd` and `converged`.
+    `overall.tsv`, `total_variance.tsv`
+        The tables of those names, with `p_holm`, which is corrected over the rows that the report
+        shows.
+    `effects.tsv`, `effect_sizes.tsv`, `coefficients.tsv`
+        The held-out effects of each term and of each contrast of an interaction, their sizes, and
+        the in-sample coefficients.
+    `scores.tsv`, `held_out_scores.tsv`, `sample.tsv`, `excluded.tsv`
+        The tables of those names.
+    `patterns.tsv`, `directions.tsv`, `stability.tsv`
+        The tables of those names. The last comes with the report, for the components that passed.
+        An atlas image adds `.nii.gz` or `.dscalar.nii` maps. For voxels, images take the place of
+        these tables, with `patterns_ci_low` and `patterns_ci_high` for the intervals. Other
+        streamed series without labels give `.npy` files of components × regions.
+    `regions.tsv`, `networks.tsv`
+        Each region's name and network beside its values, and the tests of pairs of networks, if the
+        atlas has those.
+    `connectivity_overall_TERM.tsv`, `connectivity_C1_TERM.tsv`
+        The overall change for each term, and then that along each component that passed, until the
+        files hold two million entries.
+    `joint_tests.tsv`, `curves.tsv`, `contrasts.tsv`
+        These are written for a formula with a curve. The option `contrasts` also writes the last.
+    `regression.tsv`, `leave_out.tsv`, `sensitivity.tsv`
+        The answers to those further questions, if they were asked.
+    `mediation.tsv`, `reliability.tsv`, `power.tsv`
+        The same.
+    `comparison.tsv`
+        With `compare`, a count of each baseline's findings. Their effects are in `pca.tsv`,
+        `common_pca.tsv`, `edgewise.tsv`, `nbs.tsv` and `nbs_subnetworks.tsv`.
+    `run.json`
+        The options, versions, input files and output files.
+
+    Nothing is put in the folder until every file is ready. `--overwrite` replaces only the files
+    that the earlier `run.json` lists. If the process is killed outright during that swap, the
+    folder has no `run.json`, and the earlier files that had been moved are in `.capreg-*/earlier`
+    inside it.
+    """
 
     def summary(self) -> str:
         """Say what was found and what was understood, with p-values and held-out effects.
@@ -138,6 +186,14 @@ class Fit(Questions):
         -------
         Path
             The file that was written.
+
+        Notes
+        -----
+        The page shows the first ten components, and the change in connectivity for up to two terms.
+        It runs `stability` with 100 draws. It gives a component's location only if the map's
+        `reproducibility` is at least half way from `chance` to 1, and some region has a `p_fwe` of
+        at most 0.05. Unlike a saved model, it names the subjects who were left out or who stand
+        out.
         """
         from capreg.present.atlas import Atlas
         from capreg.present.comparison import Comparison
@@ -161,6 +217,11 @@ class Fit(Questions):
         -------
         Path
             The file that was written.
+
+        Notes
+        -----
+        Saving runs the test and the held-out effects if they have not been run, unless the fit had
+        `n_permutations=0`.
         """
         return shareable(self).save(path)
 
@@ -176,7 +237,7 @@ class Fit(Questions):
 
 @takes(Stage.FIT)
 def fit(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) -> Fit:
-    """Find the directions γ whose variance follows log(γ'Σ_iγ) = x_i'β.
+    """Find the weighted sums of regions whose log variance follows the covariates.
 
     Parameters
     ----------
@@ -197,6 +258,87 @@ def fit(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) 
     ------
     InputError
         With the cause and the remedy, if the data or options cannot be used.
+
+    Notes
+    -----
+    Tables
+        Delimited text may have a title, blank rows, semicolons and decimal commas. A value such as
+        `1,234` is refused if the comma could mark either decimals or thousands. Of an `.xlsx`
+        workbook the first sheet is read, with the stored result of each formula, and cells to the
+        right of the header are ignored. In SPSS and Stata files, a column whose values all have
+        labels is a factor, and values that are declared missing are missing. A SAS catalogue of
+        formats is not read. An R file must hold one data frame. Factors keep the order of their
+        levels. In Python the table may also be a pandas or polars frame, a dict of columns, or an
+        array, whose columns are called `x1`, `x2` and so on.
+    Ids
+        The ids come from `id_column`, or from `participant_id`, or else from any column that
+        matches the files. If two columns pair them differently, you must choose.
+    Visits
+        A column named `session`, `ses`, `visit` or `wave` joins rows to visits. With another
+        `visit_column`, files such as `01_before.txt` match too. Two names mean one visit if they
+        end in the same number, as `ses-2` and `V2` do, or if both mean a first visit, as `ses-01`
+        and `baseline` do. Rows of another visit than the scan are refused. If they hold for every
+        visit, set `visit_column` to a name for a visit that the table does not have, such as `ses`.
+        Given a BIDS folder as the table, each session gets its subject's columns from
+        `participants.tsv`, and its own value wins where both have one.
+    Doubtful values
+        Only the columns in use are examined, in the rows that have a scan. Levels that differ only
+        in case or spacing are one level. The fit stops at a word among numbers, a code far from the
+        other values, a small negative code in a positive column, a value of another order of
+        magnitude, or one level spelt in two ways. Negative codes and wild values are sought only in
+        columns of ten or more values. `na_values` may be a dict, such as `{"age": [-1, -3]}`.
+    Formulas
+        The syntax is formulaic's, and the intercept is always there. A formula may use columns,
+        arithmetic, comparisons, `C`, `I`, `center`, `scale`, `poly`, the splines `bs`, `cr` and
+        `cc`, and elementwise functions such as `log` and `np.sqrt`. Other Python is refused, so
+        that a saved model is safe to load. `cr` and `cc` are centred. Where Python and R differ, R
+        is followed: `I(age^2)` is a square, `(a + b + c)^2` has the interactions in pairs, and a
+        sum of comparisons counts those that are true. `age^2` outside `I()` and `b %in% a` are
+        refused. A tested column that is constant or collinear is an error, and such an adjusted
+        column is dropped. A term that is in both formulas is adjusted for and not tested.
+    Conditions
+        `where` may use comparisons, `in`, `and`, `or`, `not`, arithmetic and functions such as
+        `log`. A subject is left out if the condition is false, or if a missing value leaves it
+        open.
+    Flexible adjustment
+        Every continuous adjusted term gets a natural spline with 3 degrees of freedom. If a tested
+        term follows it along a curve or a step, the spline is two sizes up from the one that best
+        predicts the tested term, with up to 27. Each level of an adjusted factor with at least 20
+        scans gets its own slope. Smaller levels share one, with the largest level if they total
+        fewer than 20. Two adjusted terms get their product if a tested term follows them jointly (p
+        < 0.02). Nothing is added that would absorb a tested term, and the additions stop when the
+        design takes half the degrees of freedom.
+    Scan length
+        A length that varies by under 3% is ignored. One that follows a tested term (p < 0.05, given
+        the adjusted terms) is adjusted for, and `predict` then refers to scans of the mean length.
+        If it explains over 80% of a tested term, the files are read again and cut to the same
+        number of runs and of time points. A few very short scans do not set that length.
+    Missing regions
+        A region is dropped if it is unusable in several scans and in over 5% of them. For each
+        other region, either it or its scans are dropped, whichever is the smaller share of the
+        data. If that costs over a fifth of either, you must set `missing`.
+    Rank
+        If the cohort has fewer than four time points for each dimension, any variances could be
+        fitted exactly. Unless `rank` or `shrinkage` is set, one dimension is then kept for every
+        twenty time points. Streamed series keep one for every 100 time points, from 10 to 50, less
+        any that white noise would reach, but at least 3. Their dimensions come from subspace
+        iteration, which in a large job stops when another pass would add under 2% to the variance
+        kept.
+    Shrinkage
+        A fraction α replaces each matrix S by (1 − α) S + αμI, where μ is the mean pooled variance.
+        `"cv"` takes the best of 0, 0.03, 0.15 and 0.5 on held-out subjects. Every permutation is
+        then given the best of the four, and each held-out fold the one that did best on the folds
+        before it. Scores and coefficients always come from the matrices as given.
+    Memory
+        For n scans, p regions and r dimensions, the matrices take 8np² bytes, and as much again if
+        main effects are scaled out. The robust search adds 6nr², and about 50 MB for each core. The
+        likelihood's inference adds 4nr², and for each core as much again or 100 MB, whichever is
+        more. Streaming holds about five arrays of p × (r + 10) values, and one scan for each core.
+    Limits
+        A formula may name 1,000 columns, multiply out to 10,000 products and make 2,000 columns,
+        where a factor counts as one. An interaction may have 8 parts, and a polynomial or spline 99
+        degrees of freedom. A term's values may span from 10⁻⁶⁰ to 10⁶⁰. A workbook may unpack to
+        500 MB and have 50 million cells. A count of permutations or draws may be 1,000,000.
 
     Examples
     --------
@@ -234,6 +376,37 @@ def load(path: str | Path) -> SavedModel:
     ------
     InputError
         If the file is damaged or from a newer capreg, or its formula calls other code.
+
+    Notes
+    -----
+    The file is a NumPy archive that `numpy.load` opens without pickle. Version 2 has these entries,
+    for k components, p regions and t coefficients.
+
+    `header`
+        JSON text with `format` ("capreg model"), `version`, `design`, `standardize`, `within`,
+        `band`, `summary` and `tables`. The design holds each covariate's levels, mean and standard
+        deviation, and any spline's knots. The end knots of a `bs` or `cr` in the formula are the
+        least and the greatest training value.
+    `directions`, `patterns`
+        Arrays of shape (k, p).
+    `coefficients`
+        An array of shape (k, t), with the intercept, the tested terms, and then the adjusted ones.
+    `objective`, `dfd`, `converged`
+        Arrays of shape (k,).
+    `marks`
+        The later decimals of each training scan's first score, sorted. They let `replicate`
+        recognise those scans, and say nothing about a subject.
+    `regions`, `all_regions`
+        The labels after and before any regions were dropped.
+    `mask`, `affine` and `space`; or `cifti`; or `n_columns`
+        For streamed series, the NIfTI grid, a CIFTI file of the grayordinates, or the width.
+    `sets`
+        Masks of shape (2, p), in a model from `capreg.svd`. Its `objective` and `dfd` are NaN.
+    `norm_coefficients`, `norm_spread`
+        Arrays of shape (k, t) and (k,) for `deviations`, unless the sample was too small.
+
+    A file of version 1 opens with everything that it holds. It has no table for `overall` and no
+    `marks`, so `replicate` cannot recognise its training scans.
 
     Examples
     --------

@@ -109,6 +109,11 @@ def fit_bands(files: Paths, table: Any, formula: str | None = None, **options: A
     BandFits
         Each band's fit, with the corrected tests, a summary and a report.
 
+    Notes
+    -----
+    Each of the three tests is corrected over the bands by itself. A file that holds the whole
+    cohort is read once, and other files are read once for each band.
+
     Examples
     --------
     >>> import capreg, numpy as np, tempfile

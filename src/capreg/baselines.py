@@ -1,4 +1,10 @@
-"""The methods that CAP is compared with, on the same cohort, table and formula."""
+"""The methods that CAP is compared with, on the same cohort, table and formula.
+
+They allow for clusters and confounding as `capreg.fit` does, and their errors are sandwich errors.
+`p_fwe` controls the family-wise error over all the rows of a result, by comparing each with the
+largest statistic that sign flips give (max-T). `p_fdr` is Benjamini and Hochberg's, over the edges
+of one term. Edgewise regression weighs all subjects the same.
+"""
 
 from math import inf
 from numbers import Real
@@ -155,6 +161,12 @@ def common_pca(
     ComponentFit
         The components, and their effects with family-wise p-values.
 
+    Notes
+    -----
+    Subjects are weighted by scan length. The criterion has no minimum if a matrix is singular, so
+    the matrices are then shrunk by 0.1 towards a multiple of the identity, which moves no
+    eigenvector. Scores use the matrices as given.
+
     Examples
     --------
     >>> import capreg
@@ -231,6 +243,13 @@ def nbs(
     -------
     SubnetworkFit
         The subnetworks with their family-wise p-values, and the edges that belong to each.
+
+    Notes
+    -----
+    A p-value belongs to a whole subnetwork, and says nothing of any one edge in it. A lower
+    threshold favours wide, weak effects, and `--compare` always uses the default. For two groups,
+    the subnetworks are those of bctpy's `nbs_bct` on Fisher's z. The p-values differ a little,
+    since bctpy shuffles the group labels.
 
     Examples
     --------

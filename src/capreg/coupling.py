@@ -138,6 +138,20 @@ def svd(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) 
     Coupling
         The components, with methods for their tests, effects, summary and report.
 
+    Notes
+    -----
+    An entry of a set is a label, a number from 1, a range of numeric labels, a name or a network of
+    the atlas, or a pattern of those. Case does not matter. A set may also be a mask with one True
+    or False for each region.
+
+    Each scan's covariance between the sets is whitened by its own covariance within each set, with
+    a small ridge for singular matrices. Otherwise a coupled source that merely grew louder would
+    look more closely coupled. The whitened blocks are regressed on the tested terms, and the
+    leading singular vectors of the result are u and v. Whitening cannot remove all of a large
+    change in variance from a singular scan. If there is one, the sources in each set whose variance
+    strongly follows the terms are first scaled out. A later component's signal is uncorrelated with
+    the earlier ones of its own set.
+
     Examples
     --------
     >>> import capreg

@@ -46,6 +46,11 @@ class CAP(TransformerMixin, BaseEstimator):
     n_features_in_ : int
         The number of regions.
 
+    Notes
+    -----
+    Adjustment keeps the columns of `covariates` from steering the search. It does not take them out
+    of the scores.
+
     Examples
     --------
     >>> import capreg

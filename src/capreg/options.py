@@ -10,7 +10,7 @@ from enum import Flag, auto
 from functools import cache
 from inspect import Parameter, cleandoc, signature
 from pathlib import Path
-from textwrap import fill
+from textwrap import fill, indent
 from typing import Any, TypeVar
 
 from capreg import kinds
@@ -145,7 +145,7 @@ class Options:
 
     sets: Any = _option(Stage.SETS, None, kinds.SETS,
         "A set of regions; give two. Each lists labels, numbers from 1, ranges such as 1-10, "
-        "patterns such as *_L, or networks of the atlas.")
+        "patterns such as `*_L`, or networks of the atlas.")
     n_components: Any = _option(Stage.COUNT, "auto", whole(1, "auto", "dfd"),
         "How many components to find. auto keeps them while the permutation test passes at 0.05, "
         "and always shows one. dfd is the published rule, by deviation from diagonality.")
@@ -318,5 +318,5 @@ def entries(names: list[str]) -> str:
         option = OPTIONS[name]
         default = "optional" if option.default is None else f"default {option.default!r}"
         lines.append(f"{name} : {option.kind.expected}, {default}")
-        lines.append(fill(option.help, 96, initial_indent="    ", subsequent_indent="    "))
+        lines.append(indent(fill(option.help, 92, break_on_hyphens=False), "    "))
     return "\n".join(lines)

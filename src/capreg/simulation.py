@@ -63,7 +63,7 @@ def simulate(
         ``"0.02 * age + 0.5 * (sex == 'M')"``, or a value for each scan. Empty means no effect.
     table : DataFrame, optional
         Covariates of your own, one row for each scan. `participant_id`, `session` and `family` are
-        used if present. The default has `age` from 20 to 80, `sex`, and two `site`s.
+        used if present. The default has `age` from 20 to 80, `sex`, and a `site` of A or B.
     n_visits, family_size : int, or a sequence to draw from
         For the default table. Visits are a year apart, and add `session` and `time` (years since
         the first); families add `family`.

@@ -49,6 +49,111 @@ def read(files: Paths, **options: Any) -> Cohort:
     Cohort
         A covariance matrix for each subject, or for each visit of a subject.
 
+    Notes
+    -----
+    Text
+        It may be gzipped, in UTF-8, UTF-16 or Windows-1252, with or without a header or row names,
+        and with semicolons, decimal commas, blank rows or a title. Labels are compared without case
+        or padding. Confounds and JSON sidecars that a pattern catches are left out. A file that was
+        cut short at the end of a row, or inside its last number, cannot be told from a whole one.
+    AFNI
+        A `.1D` file has time in rows, and ADHD-200's two leading text columns are skipped. A
+        `.netts` file has regions in rows. Of a `.netcc` file, the block `CC` is read.
+    NumPy, MATLAB and R
+        A `.npy`, `.npz`, `.mat`, `.rds` or `.rda` file holds one subject, or a whole cohort as a 3D
+        array, a list of arrays or an array for each id. Vectors named `ids`, `visits`, `regions`
+        and `n_samples` may stand beside the data. Pickles are refused, because they can run code.
+    A pipeline's folder
+        It is searched at any depth, and its matrices are used only if it has no series. If the
+        files differ in `atlas`, `task`, `space`, `desc`, `reg`, `feature`, `stat`, `hemi` or
+        `proc`, you must choose with `select`. Two labels of one entity keep the files that have
+        either, and `desc-none` keeps those with no `desc`. `atlas-Gordon` also selects the
+        `seg-Gordon` of older XCP-D. Where XCP-D wrote runs and also a z-scored join of them, the
+        runs are used.
+    CONN
+        The files `ROI_Subject*_Condition000.mat` hold the denoised series of all sessions, which
+        are taken as runs. Tissue signals and first-level covariates are left out. The files
+        `resultsROI_*.mat` hold matrices, and need `fisher_z`.
+    Long tables
+        One text file or R data frame may hold every subject. It has a column of ids, and either a
+        column for each region or a column of region names and one of values. These names are
+        recognised:
+
+        - for visits, `session`, `visit` and `wave`;
+        - for runs, `run`, `trial`, `epoch` and `block`;
+        - for time, `time`, `sample`, `volume` and `frame`;
+        - for regions, `channel`, `electrode`, `sensor`, `region`, `roi`, `parcel` and `node`;
+        - for values, `value`, `voltage`, `amplitude` and `signal`, or else the only other column of
+          numbers, or the one that `variable` names.
+
+        Other columns of text are left out, so conditions are pooled unless `visit_column` names
+        them. The rows of a run are put in order of time, if that column holds numbers.
+    Ids, runs and visits
+        A file's id is its `sub-` label, or else the part of its path that differs between files.
+        Names such as `run-1`, `dir-AP` and `rest_2` mark runs, and `ses-1`, `session_2` and
+        `visit3` mark visits. Other files of one subject are refused. A fit
+        refuses a scan that appears under two ids.
+    Censoring
+        A time point is left out if it is zero in every region, has a missing value, or is flagged
+        in XCP-D's `*_outliers.tsv`. Zeros stay in counts so sparse that they could be chance. A
+        region that is missing at over a tenth of the time points is unusable instead. A time point
+        with over a third of a run's variance is kept, and a note names it.
+    Columns
+        Labelled regions are aligned by label. A header of 0, 1, 2... only counts columns, so the
+        widths must then agree. A column that only counts or keeps time is left out. A column named
+        `run`, `trial` or `epoch`, or a time that starts again, splits a series into runs.
+    Matrices
+        A square, symmetric file is a covariance or correlation matrix. Each is checked for symmetry
+        and for negative eigenvalues, allowing for the rounding that its digits show. An infinite,
+        blank or arctanh-like diagonal suggests Fisher z values. `fisher_z=False` keeps such values,
+        and sets a blank diagonal to 1. A list of edges is read if it has every pair of regions. A
+        matrix with further rows or columns around it is refused.
+    Matrices as vectors
+        A vector may list the whole matrix, or one triangle with or without the diagonal. The
+        reading that gives valid matrices is taken, and a note states it.
+
+        - `triangle="lower"` is the order of nilearn's `vectorize=True`, NumPy's `tril_indices`,
+          MATLAB's `triu` and R's `upper.tri`.
+        - `triangle="upper"` is that of NumPy's `triu_indices`, SciPy's `squareform`, MATLAB's
+          `tril` and R's `lower.tri`.
+        - Vectors without a diagonal are taken as correlations, unless `fisher_z` is set. Partial
+          correlations and tangent values are not covariances, but they are refused only if they
+          give no valid matrix.
+        - nilearn divides the diagonal by √2. That is undone for correlations, and for covariances
+          that would otherwise be invalid. Weakly correlated covariances are valid either way, so
+          they need `vec_to_sym_matrix` first if they are nilearn's, and `triangle` if they are not.
+        - UK Biobank's `*_25750_2_0.txt` and `*_25751_2_0.txt` are known by name, and need
+          `fisher_z`.
+        - Each row of the `netmats` of HCP and FSLNets is a whole matrix, and is paired with the
+          table in order. HCP's `netmats1.txt` holds Fisher z times a factor that is not in the
+          file, so it is refused. Divide by the factor and set `fisher_z`, or give the node time
+          series.
+    EEG and MEG
+        MNE reads `.fif`, `.fif.gz`, `.set`, `.vhdr`, `.ahdr`, `.edf`, `.bdf`, `.gdf`, `.cnt`,
+        `.eeg`, `.mff`, `.cdt`, `.nxe`, `.nedf`, `.lay`, `.ns3`, `.mefd`, `.ds`, `.sqd` and `.con`.
+        A split file is read through its first part. Files such as `.mat`, `.txt` and `.dat` are
+        read as plain series, so convert such a recording to FIF. Projectors are applied. Eye,
+        heart, trigger and reference channels are known by MNE's types, by `*_channels.tsv` and by
+        names such as `VEOG`. Bad channels and segments may be marked in the file, or in
+        `*_channels.tsv` and `*_events.tsv`.
+    Bands
+        The filter is a Butterworth filter of order 4 that runs forwards and backwards, so it shifts
+        no phase and halves the amplitude at the edges of the band. It never crosses a bad segment,
+        a join between recordings or the end of an epoch. A stretch that is shorter than one cycle
+        of the lower edge is left out. Time points must be evenly spaced, with NaN for any that were
+        censored. Scans that are cut to one length are cut before they are filtered. Matrices and
+        images take no band.
+    Streamed series
+        NIfTI images must lie on the grid of the mask, since nothing is resampled, and CIFTI files
+        must have the same grayordinates. A volume is left out if it is all NaN or all zero, or if
+        XCP-D flags it, but no note names a volume with a large variance. A voxel is dropped if any
+        scan lacks it, and is zero in the maps. If that costs over a fifth of them, you must set
+        `missing`. The rows of `fit.patterns` are numbered from 1, in the order of `data[mask]`.
+    Limits
+        A file needs at least two regions. A file of many subjects is parsed whole. A `.gz` file is
+        refused if it expands to over 100 times its size and also to over 250 MB of text or 1 GB of
+        image. If such a file is sound, decompress it first.
+
     Examples
     --------
     >>> import numpy as np, tempfile

@@ -97,6 +97,14 @@ class Analysed(Model):
             below that of an earlier component. `n_permutations` is below the number asked for where
             a result was clearly null.
 
+        Notes
+        -----
+        The robust search's statistic is the height of its peak, in standard deviations above
+        chance, and its p-values are never below that of the overall test. The likelihood's is the
+        geometric mean of minus the objective and its quadratic approximation, because variances are
+        skewed and the objective alone rejects too often in unbalanced groups. The test needs 8
+        subjects or clusters.
+
         Examples
         --------
         >>> import capreg

@@ -85,6 +85,10 @@ class Model:
         """The deviation from diagonality of the components up to each one.
 
         It is 1 if their signals are uncorrelated in every subject, and grows as they correlate.
+
+        It is Π [det diag(Mᵢ) / det Mᵢ]^wᵢ, where Mᵢ is the covariance of those signals in scan i.
+        The published rule keeps components while it is below 2. It says nothing on whether they
+        follow the covariates.
         """
         return self._series("dfd")
 
@@ -168,6 +172,20 @@ class Model:
         DataFrame
             The rows of `transform` that meet any `where` condition, and a column for each
             component. A scan that lacks a region or a covariate has NaN.
+
+        Notes
+        -----
+        The training residuals would be too small, because the direction was chosen to fit those
+        subjects. The whole fit is therefore repeated in ten folds that keep clusters whole. The
+        held-out errors correct the least-squares coefficients of the scores, and what remains of
+        them is the SD. This needs 20 training subjects, and the expected score differs from
+        `predict`.
+
+        The norms use the formulas as written, since the curves of flexible adjustment extrapolate
+        badly. Write `cr(motion, df=3)` to have one. There is one SD for each component, so a scan
+        that is much shorter than the training scans deviates more. After a `within` fit, deviations
+        are still from the population. A level that the model has not seen is refused, and so is a
+        value beyond the ends of a `bs` spline.
 
         Examples
         --------

@@ -64,6 +64,11 @@ class Questions(Result):
             The columns of `effects`, the number of scans used in `n_scans`, and `held_out`, which
             says whether the effects come from held-out subjects.
 
+        Notes
+        -----
+        A variable that chose a component never has a smaller p-value than the component. The
+        p-values are not corrected for the number of components or questions.
+
         Examples
         --------
         >>> import capreg
@@ -129,6 +134,18 @@ class Questions(Result):
             `tau` is the standard deviation of the effect between levels, `i_squared` is the share
             of the variance between levels that is beyond chance, and `p_heterogeneity` tests it.
 
+        Notes
+        -----
+        A cluster leaves the search whenever one of its scans does. A level gets no estimate if it
+        has fewer than 8 subjects or clusters, too few for the adjusted terms, or only one value of
+        the tested term.
+
+        The pooled mean is DerSimonian and Laird's, and the test of heterogeneity is Cochran's. The
+        mean's sampling variance is doubled, because each level helps to choose the directions of
+        the others. Its interval is stretched towards the in-sample estimate, and its p-value is
+        never below the component's. A component that does not pass the test may have its sign from
+        noise, so its pooled interval reaches as far on either side of zero.
+
         Examples
         --------
         >>> import capreg
@@ -158,6 +175,11 @@ class Questions(Result):
             `n_scans`. The label ``"main"`` is this fit. `matched` names the component of the refit
             whose pattern is closest, `similarity` is the cosine between the two patterns, and
             `p_component` is the matched component's p-value.
+
+        Notes
+        -----
+        A new `where` replaces the fit's, so it must repeat any part that you want to keep.
+        Components can change places, so each refit looks for one more than this fit has.
 
         Examples
         --------
@@ -254,6 +276,14 @@ class Questions(Result):
             the exposure's effect given all the scores. Each of these three has columns that end in
             `_low`, `_high` and `_p`. `exposure`, `outcome` and `n_scans` say what was analysed.
 
+        Notes
+        -----
+        The p-value is the larger of the two paths', and is not corrected for the number of
+        components. The second path is given the other scores and all the terms of the fit. Errors
+        are robust, and respect any clusters. Scans without the outcome count for the first path
+        only. The exposure cannot be part of an interaction or a curve, and a score's effect is
+        taken to be the same at any exposure.
+
         Examples
         --------
         >>> import capreg, numpy as np
@@ -280,6 +310,13 @@ class Questions(Result):
             For each component, the variance of its scores `between` and `within` people, and the
             intraclass correlation `icc`, which is the share that lies between them. Each has a 95%
             interval, in columns that end in `_low` and `_high`.
+
+        Notes
+        -----
+        The model has a random intercept for each person, and is fitted by restricted maximum
+        likelihood. The variance within people includes the sampling noise of a scan. The intervals
+        come from the profile likelihood. They assume normal scores and unrelated people, and what a
+        family shares counts as variance between people.
 
         Examples
         --------
@@ -309,6 +346,11 @@ class Questions(Result):
             The `remark` says that the pilot is too small to tell if it found no component, or if
             the interval is wider than 0.5.
 
+        Notes
+        -----
+        The pilot's test is read as a noncentral chi-square, whose noncentrality grows in proportion
+        to the number of scans less the number of adjusted columns.
+
         Examples
         --------
         >>> import capreg
@@ -334,6 +376,11 @@ class Questions(Result):
             Text, with a column for each group and one for all. The rows count the subjects, give
             each variable's mean and standard deviation or its counts, and count those who were
             left out for each reason. Where subjects have several scans, the scans are described.
+
+        Notes
+        -----
+        A subject who was left out and belongs to none of the groups is counted only under All. Rows
+        of the table that have no scan are not counted.
 
         Examples
         --------

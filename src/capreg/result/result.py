@@ -54,6 +54,11 @@ class Result(Analysed):
 
         The table has the rows, the columns and the scale of `scores`. Use it for plots and for
         descriptions. Its ten folds depend on each other, so use `regress` for a test.
+
+        Each fold's direction is scaled to give the reported component's mean score. Components that
+        pass the test are matched to the reported ones by the correlation of their signals, and the
+        others keep their order. If a fold's training subjects show the opposite effect to the
+        reported one, its scores are reflected about what the adjusted terms predict.
         """
         return by_component(self._held_out_scores, self.study.subjects)
 
@@ -102,6 +107,12 @@ class Result(Analysed):
             matrices in held-out subjects. For two groups, `auc` is the area under that
             prediction's ROC curve.
 
+        Notes
+        -----
+        The rows are not corrected for each other, though the summary's are. The prediction comes
+        from ridge regression in ten folds, and in a study of over 1,500 scans from a random part of
+        at most that size.
+
         Examples
         --------
         >>> import capreg
@@ -136,6 +147,25 @@ class Result(Analysed):
             `component`, `term`, `estimate`, `std_error`, the 95% interval `ci_low` to `ci_high`,
             `p_value` (never below the component's), and the estimate and interval as a percent
             change in variance.
+
+        Notes
+        -----
+        Subjects are dealt into five folds that are balanced on the factors. Each of the last three
+        is scored along directions that were found on the folds before it and matched to the
+        reported components. A Gamma regression with an intercept for each fold gives the estimate,
+        with HC3 errors and Satterthwaite degrees of freedom. With clusters, the errors have the
+        correction of Mancl and DeRouen (2001). Six deals are averaged, and the robust search deals
+        up to 48 times while more could change whether an interval excludes zero. The interval is
+        then stretched to take in the in-sample one.
+
+        A Gamma regression follows means, so one spike could decide it. Under the robust search, a
+        variance that is both three times its fit and five robust standard deviations above it is
+        brought down to that limit, here and in `total_variance`. Under the likelihood, outlying
+        subjects are muted while a direction is found.
+
+        This needs 20 subjects or clusters, and five for each term. A term that rests on one subject
+        gets no interval. The terms are not corrected for each other. In a contrast, any variable
+        that is not set is at its mean or its first level.
 
         Examples
         --------
@@ -213,6 +243,13 @@ class Result(Analysed):
             `reproducibility` is the median cosine between the component's patterns in two halves
             of the sample, and `chance` is the same when the covariates' signs are flipped.
 
+        Notes
+        -----
+        The intervals are not corrected over regions. `p_fwe` uses the largest standardised
+        deviation in each draw. For streamed series the bootstrap moves within the kept dimensions,
+        one more pass adds each voxel's own error, and `p_fwe` comes from the intervals by Holm's
+        method.
+
         Examples
         --------
         >>> import capreg
@@ -281,6 +318,12 @@ class Result(Analysed):
         DataFrame
             The columns of `effects`, for every coefficient. The likelihood-ratio test adds
             `statistic`, and the bootstrap counts the draws without an estimate in `n_lost`.
+
+        Notes
+        -----
+        The normal approximation has the variance 2 (Σ Tᵢxᵢxᵢ')⁻¹. A bootstrap draw that misses a
+        small level cannot estimate it, and a term that loses over 0.5% of the draws gets no
+        interval.
 
         Examples
         --------

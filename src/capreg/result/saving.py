@@ -39,7 +39,12 @@ class NeedsSubjectsError(InputError, AttributeError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SavedModel(Model):
-    """What `capreg.load` returns: a fit's tables and findings, with nothing about any subject."""
+    """What `capreg.load` returns: a fit's tables and findings, with nothing about any subject.
+
+    Anything that needs the subjects, such as `scores`, `stability` or `report`, raises
+    `InputError`. The plots `patterns`, `networks`, `brain`, `image`, `dfd` and `replication` accept
+    a saved model.
+    """
 
     text: str
     tables: Mapping[str, pd.DataFrame]
