@@ -2,7 +2,7 @@
 
 import re
 import runpy
-from inspect import signature
+import tomllib
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -11,7 +11,7 @@ import pytest
 import capreg
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\(([^)#:]*)#?([^):]*)\)")
 
@@ -38,10 +38,20 @@ def test_links_lead_to_files_and_headings():
     assert [link for link in links if not exists(*link)] == []
 
 
-def test_the_reference_has_every_public_name_and_option():
-    named = set(re.findall(r"`(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8")))
-    options = set(signature(capreg.fit).parameters) - {"cohort", "formula"}
-    assert {*capreg.__all__, *options} - named == set()
+def test_the_index_lists_every_page():
+    listed = {file for file, _ in LINK.findall((ROOT / "docs" / "README.md").read_text("utf-8"))}
+    assert {page.name for page in (ROOT / "docs").glob("*.md")} - listed == {"README.md"}
+
+
+def test_the_guide_to_the_reference_has_every_public_name():
+    named = re.findall(r"`capreg\.(\w+)`", (ROOT / "docs" / "reference.md").read_text("utf-8"))
+    assert set(named) == set(capreg.__all__)
+
+
+def test_the_version_is_the_same_everywhere():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 def test_the_stock_example_finds_a_component(tmp_path, monkeypatch):

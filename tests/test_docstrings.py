@@ -1,15 +1,14 @@
 """Every public name explains its parameters and what it returns, and is in the reference."""
 
 import re
-from functools import cached_property
-from inspect import getattr_static, isclass, ismodule, isroutine
-from pathlib import Path
+from inspect import isclass, ismodule
 
 import pytest
 from numpydoc.validate import validate
 
 import capreg
 from capreg.result.saving import SavedModel
+from scripts.manual import reference
 
 # The position of the quotes, and the sections that are optional: extended summary, see also and
 # examples.
@@ -17,17 +16,10 @@ IGNORED = {"GL01", "GL02", "ES01", "SA01", "EX01"}
 # A property is described by a phrase. Users never call the constructors of these classes.
 IGNORED_IN_PROPERTIES = {"RT01", "SS05"}
 MADE_BY_FUNCTIONS = ("Fit", "Coupling", "Cohort", "SavedModel")
-INTERNAL = {"of", "without_subjects"}
 
 
 def members(path, owner):
-    """The public methods and properties that capreg itself defines on a class."""
-    own = [x for x in owner.__mro__ if x.__module__.startswith("capreg")]
-    for name in sorted({name for x in own for name in vars(x) if not name.startswith("_")}):
-        member = getattr_static(owner, name)
-        is_property = isinstance(member, property | cached_property)
-        if (is_property or isroutine(member)) and not re.fullmatch(r"set_\w+_request", name):
-            yield f"{path}.{name}", is_property
+    return [(f"{path}.{name}", kind) for name, kind in reference.members(owner).items()]
 
 
 def public_names():
@@ -53,11 +45,8 @@ def test_the_docstring_is_complete(path):
     assert [error for error in validate(path)["errors"] if error[0] not in ignored] == []
 
 
-def test_the_reference_names_every_plot_baseline_and_question():
-    reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
-    named = set(re.findall(r"`(\w+)", reference))
-    methods = {
-        name for name in dir(capreg.Fit) if "Returns" in str(getattr(capreg.Fit, name).__doc__)
-    }
-    wanted = {*capreg.plot.__all__, *capreg.baselines.__all__, *methods}
-    assert {name for name in wanted - named if not name.startswith("_")} == INTERNAL
+def test_the_reference_has_every_public_name():
+    text, listed = "\n".join(reference.pages().values()), set()
+    for path, names in re.findall(r":: ([\w.]+).*\n(?: +:members: (.*))?", text):
+        listed |= {path, *(f"{path}.{name}" for name in names.split(", "))}
+    assert {path.rpartition(".")[2] for path in NAMES.keys() - listed} == reference.INTERNAL
