@@ -10,3 +10,13 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
 TINY = {np.dtype(kind): np.finfo(kind).tiny for kind in (np.float32, np.float64)}
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive parts of `count` places, each with `size` of them or at least one.
+
+    >>> slices(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    size = max(1, size)
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]

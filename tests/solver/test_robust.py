@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from references import misalignment
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 
 import capreg
+from capreg.solver import krylov
 from capreg.solver.robust import peaks
 from capreg.solver.robust.bounding import unpack
 from scripts.simulations import settings, traps
@@ -22,16 +23,34 @@ def test_bounded_matrices_are_one_function_of_the_whitened_ones_with_one_trace()
     study = capreg.simulate(30, 12, np.resize([9, 200], 30))
     problem = problem_of(study.cohort, study.table)
     values, axes = np.linalg.eigh(problem.basis.T @ study.cohort.covariances @ problem.basis)
-    bounded = axes.mT @ unpack(problem.bounded.triangles) @ axes
-    centred = np.einsum("ijj->ij", bounded)
-    np.testing.assert_allclose(bounded, centred[:, :, None] * np.eye(12), atol=1e-9)
-    np.testing.assert_allclose(centred.sum(axis=1), 0, atol=1e-9)
-    assert centred[0, 0] == pytest.approx(-0.4)
-    # A short scan has an eigenvalue of zero, which shows the mean that was subtracted.
-    odds = 1 / (1 / (centred - centred[0, 0])[:, 4:] - 1)
-    np.testing.assert_allclose(
-        odds / values[:, 4:], odds[:, -1:] / values[:, -1:] * np.ones(8), 1e-5
-    )
+    values = values.clip(0)  # a short scan has eigenvalues of zero
+    offsets = [
+        brentq(lambda c, a: np.mean(a / (a + c)) - 0.4, 1e-9, 1e9, (a,), 1e-15) for a in values
+    ]
+    spectra = values / (values + np.array(offsets)[:, None]) - 0.4
+    expected = (axes * spectra[:, None]) @ axes.mT
+    stored = unpack(problem.bounded.triangles)
+    np.testing.assert_allclose(stored, expected, rtol=np.finfo(stored.dtype).eps, atol=1e-9)
+
+
+@pytest.mark.parametrize("size", [2, 8, 24])
+def test_squaring_reaches_the_greatest_eigenvalue_at_any_scale(size):
+    rng = np.random.default_rng(size)
+    matrices = rng.normal(size=(200, size, size)) * 10 ** rng.uniform(-8, 8, (200, 1, 1))
+    matrices = (matrices + matrices.mT).astype(np.float32)
+    matrices[0], matrices[1] = 0, -np.eye(size)
+    rows = krylov.leading(matrices)
+    np.testing.assert_allclose(np.linalg.norm(rows, axis=-1), 1, 1e-5)
+    shortfall = np.linalg.eigvalsh(matrices)[:, -1] - np.vecdot(rows @ matrices, rows)[:, 0]
+    assert (shortfall <= 1e-3 * np.linalg.norm(matrices, axis=(1, 2))).all()
+
+
+def test_a_refit_does_not_depend_on_the_others_in_its_batch():
+    problem = strong_axes(1, 0.1).fit(n_components=1).analysis.problem
+    factors = np.random.default_rng(0).exponential(size=(30, 100))
+    together = problem.search.sequence(problem.batch.reweighted(factors), 4)
+    backwards = problem.search.sequence(problem.batch.reweighted(factors[::-1]), 4)
+    np.testing.assert_allclose(np.abs(np.vecdot(together, backwards[::-1])), 1, atol=1e-3)
 
 
 def test_no_scans_gain_and_no_regions_unit_changes_a_direction_or_a_test():

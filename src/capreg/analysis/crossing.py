@@ -85,4 +85,4 @@ def _count_real(analysis: Analysis) -> int:
 
 def _trends(batch: Batch, variances: Floats) -> Floats:
     """What each design's tested columns predict of (b, k, n) log variances."""
-    return (np.log(floored(variances)) * batch.weights) @ batch.tested.mT @ batch.tested
+    return batch.trends(np.log(floored(variances)))

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from capreg.analysis.posing import regressors_of, robust_problem
-from capreg.arrays import Bools, Floats
+from capreg.arrays import Bools, Floats, slices
 from capreg.memory import require_matrices
 from capreg.messages import count
 from capreg.options import Options
@@ -21,7 +21,7 @@ from capreg.study.study import Study
 
 _STRONG = 3  # standard deviations above chance
 _MOST_SOURCES = 10
-_AT_ONCE = 1_000_000  # entries
+_AT_ONCE = 100_000  # entries
 
 
 @one_blas_thread()
@@ -78,10 +78,12 @@ def scale_out(
     if regions is not None:
         directions, patterns = np.array([directions, patterns]) @ np.eye(len(regions))[regions]
     require_matrices(*covariances.shape[:2])
-    result, step = np.empty_like(covariances), max(1, _AT_ONCE // covariances[0].size)
-    for first in range(0, len(result), step):
-        chunk = slice(first, first + step)
-        changes = patterns.T * np.expm1(-fitted[chunk, None] / 2)  # (m, p, k)
-        half = covariances[chunk] + changes @ (directions @ covariances[chunk])
-        result[chunk] = half + (half @ directions.T) @ changes.mT
+    result = np.empty_like(covariances)
+
+    def scale(part: slice) -> None:
+        changes = patterns.T * np.expm1(-fitted[part, None] / 2)  # (m, p, k)
+        half = covariances[part] + changes @ (directions @ covariances[part])
+        np.add(half, (half @ directions.T) @ changes.mT, out=result[part])
+
+    problem.workers.split(scale, slices(len(result), _AT_ONCE // covariances[0].size))
     return result

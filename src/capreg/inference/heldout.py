@@ -128,8 +128,7 @@ def _validate(problem: Problem, folds: Ints, workers: Workers) -> Floats:
     directions = refits.search(problem, training, 1, workers, "Choosing the shrinkage")
     logs = np.log(floored(problem.raw.variances(directions)))  # (b, 1, n)
     batch = problem.regressors.batch
-    trained = batch.reweighted(training)
-    predicted = (logs * trained.weights) @ trained.tested.mT @ trained.tested
+    predicted = batch.reweighted(training).trends(logs)
     # The adjusted terms are removed over the whole sample, which a small fold could not support.
     residuals = batch.with_tested(logs).tested
     weights = batch.weights[0] * (folds[:, None] == scored[:, None]).reshape(training.shape)

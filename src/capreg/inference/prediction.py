@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Bools, Floats, Ints
+from capreg.arrays import Bools, Floats, Ints, slices
 from capreg.inference.units import Units, stream
 from capreg.solver.regressors import Regressors
 from capreg.solver.robust.bounding import square_weights
@@ -21,7 +21,7 @@ MOST_SCANS = 1500  # of a larger study, a random part of this size is used
 _N_FOLDS, _N_DEALS = 10, 5
 _RIDGE = 0.1  # of a scan's mean similarity to itself
 _UNPENALISED = 1e5
-_AT_ONCE = 4_000_000  # entries
+_AT_ONCE = 2_000_000  # entries
 
 
 class Kernel(NamedTuple):
@@ -36,13 +36,11 @@ class Kernel(NamedTuple):
         triangles = problem.bounded.triangles
         scans = np.flatnonzero(units.folds(stream(seed), -(-len(triangles) // MOST_SCANS)) == 0)
         weights = square_weights(problem.scales)
-        sizes = weights @ np.einsum("ij,ij->j", triangles, triangles) / len(triangles)
+        sizes = weights @ np.einsum("ij,ij->j", triangles, triangles, dtype=float) / len(triangles)
         roots = np.sqrt((1 / (sizes + 1e-30)) @ weights / len(weights))
-        values, step = np.zeros((len(scans), len(scans))), max(1, _AT_ONCE // len(scans))
-        for first in range(0, len(roots), step):
-            block = (triangles[scans, first : first + step] * roots[first : first + step]).astype(
-                "f4"
-            )
+        values = np.zeros((len(scans), len(scans)))
+        for part in slices(len(roots), _AT_ONCE // len(scans)):
+            block = triangles[scans, part] * roots[part].astype(np.float32)
             values += block @ block.T
         return cls(scans, values)
 

@@ -20,13 +20,22 @@ def refit(
     return problem.aligned(match(found, reported, problem.pooling[1]), factors, reported)
 
 
-def search(problem: Problem, factors: Floats, count: int, workers: Workers, label: str) -> Floats:
-    """The first `count` directions, (b, count, p), for each row of (b, n) weight factors."""
+def search(
+    problem: Problem,
+    factors: Floats,
+    count: int,
+    workers: Workers,
+    label: str,
+    signs: Floats | None = None,
+) -> Floats:
+    """The first `count` directions, (b, count, p), for each row of (b, n) weight factors, and of
+    any (b, n) signs on the tested columns."""
     batch = problem.batch
     size = problem.search.batch_size(batch)
     if len(problem.covariances) * problem.span.rank**2 > _WORTH_SHARING:
         size = min(size, -(-len(factors) // 2))
-    batches = np.array_split(factors, -(-len(factors) // size))
+    parts = np.array_split(np.arange(len(factors)), -(-len(factors) // size))
+    batches = [(factors[x], None if signs is None else signs[x]) for x in parts]
     workers = workers.holding(problem.search.batch_bytes)
     vectors = workers.map(_sequence, batches, problem.search, batch, count, label=label)
     return problem.directions(np.vstack(list(vectors)))
@@ -47,5 +56,10 @@ def match(found: Floats, reported: Floats, pooled: Floats) -> Floats:
     return matched
 
 
-def _sequence(factors: Floats, search: Search, batch: Batch, count: int) -> Floats:
+def _sequence(
+    task: tuple[Floats, Floats | None], search: Search, batch: Batch, count: int
+) -> Floats:
+    factors, signs = task
+    if signs is not None:
+        batch = batch.with_tested(batch.tested * signs[:, None])
     return search.sequence(batch.reweighted(factors), count)

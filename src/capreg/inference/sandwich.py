@@ -90,9 +90,11 @@ class Sandwich:
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:
         """(m, k) slopes on the basis, and (m, n) weighted Pearson residuals."""
-        weights, root = self.regressors.weights, np.sqrt(self.regressors.weights)
-        columns = self._basis.rows / root
-        regression = GammaRegression(columns[None], weights[None, None], self.regressors.levels)
+        weights, levels = self.regressors.weights, self.regressors.levels
+        root = np.sqrt(weights)
+        # Centring empties the intercept's row, along which Newton's steps would never settle.
+        columns = levels.centre(self._basis.rows / root, weights[None])
+        regression = GammaRegression(columns[None], weights[None, None], levels)
         fit = regression.fit(self._outcomes[None])
         return fit.slopes[0], (fit.shares[0] - weights) / root
 

@@ -65,14 +65,10 @@ def split_half_by_chance(
 
     Halves agree even without an effect, since any search is drawn to the same few directions.
     """
-    factors, batch, search = _halves(units, seed), problem.batch, problem.search
-    signs = np.tile(units.signs(stream(seed, 1), _N_SPLITS), (2, 1))[:, None]
-    count, size = len(components.directions) + 1, search.batch_size(batch)
-    vectors = [
-        search.sequence(batch.with_tested(batch.tested * signs[x]).reweighted(factors[x]), count)
-        for x in _blocks(len(factors), size)
-    ]
-    found = problem.directions(np.vstack(vectors))
+    factors = _halves(units, seed)
+    signs = np.tile(units.signs(stream(seed, 1), _N_SPLITS), (2, 1))
+    count = len(components.directions) + 1
+    found = refits.search(problem, factors, count, problem.workers, "Halves by chance", signs)
     matched = refits.match(found, components.directions, problem.pooling[1])
     return _agreement(_patterns(problem, matched, factors))
 
@@ -90,12 +86,4 @@ def _agreement(patterns: Floats) -> Floats:
 
 def _patterns(problem: Problem, directions: Floats, factors: Floats) -> Floats:
     """Unit patterns Hγ, with both H and γ from the reweighted sample."""
-    weights = factors * problem.pooling[0]
-    blocks = _blocks(len(weights), max(1, 5_000_000 // problem.pooled.size))
-    return unit(
-        np.vstack([directions[rows] @ problem.raw.combine(weights[rows]) for rows in blocks])
-    )
-
-
-def _blocks(count: int, size: int) -> list[slice]:
-    return [slice(first, first + size) for first in range(0, count, size)]
+    return unit(problem.raw.images(factors * problem.pooling[0], directions))

@@ -8,6 +8,9 @@ import numpy as np
 from capreg.arrays import Floats
 from capreg.solver.vectors import unit
 
+_SHIFT = 1.01  # makes a matrix of unit size positive definite
+_SQUARINGS = 12
+
 
 def reduce(
     multiply: Callable[[Floats], Floats], held: Floats, steps: int, start: Floats | None = None
@@ -35,6 +38,23 @@ def reduce(
         basis[..., step : step + 1, :] = vector = unit(vector - (vector @ known.mT) @ known)
         images[..., step : step + 1, :] = vector = multiply(vector)
     return basis, images @ basis.mT
+
+
+def leading(matrices: Floats) -> Floats:
+    """The (..., 1, m) eigenvectors of the greatest eigenvalues of small symmetric matrices.
+
+    Repeated squaring is several times faster than LAPACK here. Eigenvalues that it cannot tell
+    apart are within about 0.1% of the matrix's size.
+    """
+    flat = matrices.reshape(*matrices.shape[:-2], -1)
+    identity = np.eye(matrices.shape[-1], dtype=matrices.dtype)
+    powers = unit(flat).reshape(matrices.shape) + _SHIFT * identity
+    for _ in range(_SQUARINGS // 4):
+        powers = unit(powers.reshape(flat.shape)).reshape(matrices.shape)
+        for _ in range(4):  # as many as cannot underflow
+            powers = powers @ powers
+    largest = np.einsum("...ii->...i", powers).argmax(axis=-1)[..., None, None]
+    return unit(np.take_along_axis(powers, largest, axis=-2))
 
 
 @cache

@@ -120,7 +120,8 @@ class Batch:
             return rows
         adjusted = self.levels.centre(self.adjusted, self.weights)
         overlap = (adjusted * self.weights) @ rows.mT
-        return rows - np.linalg.solve(self._gram(adjusted), overlap).mT @ adjusted
+        rows -= np.linalg.solve(self._gram(adjusted), overlap).mT @ adjusted
+        return rows
 
     def trends(self, rows: Floats) -> Floats:
         """What each design's tested columns predict of (b, m, n) rows."""

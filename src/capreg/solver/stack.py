@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from capreg.arrays import Floats
-from capreg.parallel import Workers
+from capreg.arrays import Floats, slices
+from capreg.parallel import SERIAL, Workers
 
 _ENTRIES_PER_PART = 500_000
 _MAX_PARTS = 8
@@ -60,8 +60,7 @@ class Stack:
     def variances(self, vectors: Floats) -> Floats:
         """Every quadratic form, in bounded memory: (..., r) to (..., n)."""
         flat = vectors.reshape(-1, self.size)
-        stride = max(1, _ENTRIES_AT_ONCE // self.matrices[:, 0].size)
-        blocks = [flat[first : first + stride] for first in range(0, len(flat), stride)]
+        blocks = [flat[x] for x in slices(len(flat), _ENTRIES_AT_ONCE // self.matrices[:, 0].size)]
         values = [np.vecdot(self.times(block), block[:, None]) for block in blocks]
         return np.vstack(values).reshape(*vectors.shape[:-1], -1)
 
@@ -82,6 +81,18 @@ class Stack:
         if self.offset is not None:
             sums += weights.sum(axis=-1)[..., None, None] * self.offset
         return sums
+
+    def images(self, weights: Floats, vectors: Floats) -> Floats:
+        """Each of (b, n) weighted sums times its own (b, k, p) vectors, in one pass and without
+        holding the sums. There must be no basis or offset."""
+        n, p, _ = self.matrices.shape
+
+        def multiply(rows: slice) -> Floats:
+            sums = weights @ self.matrices[:, rows].reshape(n, -1)
+            return vectors @ sums.reshape(len(weights), -1, p).mT
+
+        parts = slices(p, min(_ENTRIES_PER_PART // (len(weights) * p), p // 2))
+        return np.concatenate((self.workers or SERIAL).split(multiply, parts), axis=-1)
 
     def explicit(self, dtype: DTypeLike) -> "Stack":
         """The same operator with its matrices formed, for use by one worker at a time."""

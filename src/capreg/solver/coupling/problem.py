@@ -100,7 +100,7 @@ class CouplingProblem(RobustProblem):
         return int(singular.sum())
 
     def best(self, batch: Batch, earlier: Floats) -> Minimum:
-        vector, converged = self.search.best(batch, earlier, self.bounded.triangles)
+        vector, converged = self.search.best(batch, earlier)
         return Minimum(vector, np.nan, converged)
 
     def outcomes(self, directions: Floats) -> Floats:
@@ -158,7 +158,8 @@ def fisher_z(cross: Floats, first: Floats, second: Floats) -> Floats:
 
 def _rows(covariances: Floats, basis: Floats, split: int, workers: Workers) -> Floats:
     chunks = np.array_split(covariances, min(len(covariances), -(-covariances.size // _CHUNK)))
-    return np.vstack(workers.split(lambda x: _whitened(basis.T @ x @ basis, split), chunks))
+    rows = workers.split(lambda x: _whitened(basis.T @ x @ basis, split), chunks)
+    return np.vstack(rows, dtype=np.float32)
 
 
 def _whitened(matrices: Floats, split: int) -> Floats:

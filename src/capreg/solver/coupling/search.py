@@ -12,6 +12,7 @@ import numpy as np
 from capreg.arrays import Floats, Ints
 from capreg.solver import krylov
 from capreg.solver.regressors import Batch
+from capreg.solver.robust.bounding import weighted_sums
 from capreg.solver.robust.search import RobustSearch
 from capreg.solver.vectors import lengths, unit
 
@@ -28,9 +29,9 @@ class CouplingSearch(RobustSearch):
     def sequence(self, batch: Batch, count: int) -> Floats:
         return super().sequence(batch, min(count, self.split, self.scales.shape[1] - self.split))
 
-    def best(self, batch: Batch, earlier: Floats, triangles: Floats) -> tuple[Floats, bool]:
-        choices, _ = self._choose(self._regress(batch), earlier[None])
-        exact = (batch.tested * batch.weights) @ triangles
+    def best(self, batch: Batch, earlier: Floats) -> tuple[Floats, bool]:
+        choices, _ = self._choose(self._regress(batch), earlier[None], earlier)
+        exact = weighted_sums(batch.tested * batch.weights, self.triangles)
         moments = self._deflated(exact, earlier[None])[0, choices[0]]
         left = _start(moments, steps=self.split)
         height: Floats = np.zeros(1)
@@ -88,7 +89,7 @@ def _start(moments: Floats, steps: int) -> Floats:
     basis, small = krylov.reduce(
         lambda rows: (rows[..., None, :, :] @ moments @ moments.mT).sum(axis=-3), none, steps
     )
-    return np.linalg.eigh(small).eigenvectors[..., -1:].mT @ basis
+    return krylov.leading(small) @ basis
 
 
 def _alternate(moments: Floats, left: Floats, rounds: int) -> tuple[Floats, Floats, Floats]:

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from capreg.arrays import Floats, Ints
+from capreg.arrays import Floats, Ints, slices
 from capreg.parallel import Workers
 from capreg.solver.span import Span
 from capreg.solver.stack import Stack
@@ -32,7 +32,7 @@ class Bounded:
     strengths: Floats  # (r,): their variances, with a mean of one
     shares: Floats  # (n,): each scan's weight in that mean, which is the inverse of its gain
     mean: Floats  # (p, p)
-    triangles: Floats  # (n, r (r + 1) / 2)
+    triangles: Floats  # (n, r (r + 1) / 2), in single precision
     gains: Floats  # (n,): the log of each scan's gain, in the units of P
 
     @classmethod
@@ -70,6 +70,12 @@ def unpack(triangles: Floats) -> Floats:
     return triangles.take(_places(int((2 * triangles.shape[-1]) ** 0.5))[1], axis=-1)
 
 
+def weighted_sums(factors: Floats, rows: Floats) -> Floats:
+    """(..., n) factors @ (n, m) rows in double precision, without a double copy of the rows."""
+    parts = slices(rows.shape[1], _CHUNK // len(rows))
+    return np.concatenate([factors @ rows[:, part].astype(float) for part in parts], axis=-1)
+
+
 def forms(vectors: Floats, earlier: Floats) -> Floats:
     """Factors on a triangle that sum to u'Pu, less P's mean outside (..., k, r) earlier rows."""
     n_earlier, size = earlier.shape[-2:]
@@ -104,29 +110,28 @@ def _without_gain(stack: Stack) -> tuple[Floats, Floats]:
 
 def _bound(covariances: Floats, basis: Floats, workers: Workers) -> tuple[Floats, Floats]:
     n, size = len(covariances), basis.shape[1]
-    triangles, spectra = np.empty((n, size * (size + 1) // 2)), np.empty((n, size))
-    variances = np.empty(n)
-    step = max(1, _CHUNK // covariances[0].size)
-    chunks = [slice(first, first + step) for first in range(0, n, step)]
+    spectra, variances = np.empty((n, size)), np.empty(n)
+    whitened: dict[int, Floats] = {}  # each part is given up as its result is made
 
-    def whiten(chunk: slice) -> None:
-        matrices = basis.T @ covariances[chunk] @ basis
-        variances[chunk] = np.einsum("ijj->i", matrices) / size
-        matrices /= variances[chunk, None, None]
-        triangles[chunk], spectra[chunk] = pack(matrices), np.linalg.eigvalsh(matrices)
+    def whiten(part: slice) -> None:
+        matrices = basis.T @ covariances[part] @ basis
+        variances[part] = np.einsum("ijj->i", matrices) / size
+        matrices /= variances[part, None, None]
+        whitened[part.start], spectra[part] = pack(matrices), np.linalg.eigvalsh(matrices)
 
-    def invert(chunk: slice) -> None:
-        matrices, offset = unpack(triangles[chunk]), offsets[chunk, None]
+    def invert(part: slice) -> Floats:
+        matrices, offset = unpack(whitened.pop(part.start)), offsets[part, None]
         # Rounding may have left eigenvalues below zero.
-        np.einsum("ijj->ij", matrices)[:] += offset - np.minimum(spectra[chunk, :1], 0)
+        np.einsum("ijj->ij", matrices)[:] += offset - np.minimum(spectra[part, :1], 0)
         inverses = np.linalg.inv(matrices)  # P = I - c (A + cI)⁻¹
         diagonals = np.einsum("ijj->ij", inverses)
         diagonals -= diagonals.mean(axis=1, keepdims=True)
-        triangles[chunk] = -offset * pack(inverses)
+        return (-offset * pack(inverses)).astype(np.float32)
 
-    workers.split(whiten, chunks)
+    parts = slices(n, _CHUNK // covariances[0].size)
+    workers.split(whiten, parts)
     offsets, share = _offsets(spectra - np.minimum(spectra[:, :1], 0))
-    workers.split(invert, chunks)
+    triangles = np.vstack(workers.split(invert, parts))
     # An eigenvalue of P rises by about share (1 - share) for each unit of log variance.
     return triangles, share * (1 - share) * np.log(offsets * variances)
 

@@ -20,7 +20,8 @@ def climb(moments: Floats, held: Floats, steps: int, rounds: int) -> Floats:
     `moments` is (..., q, r, r), and the search keeps outside the (..., k, r) `held` rows.
     """
     if moments.shape[-3] == 1:
-        return _ends(moments[..., 0, :, :], held, steps)
+        basis, small = _reduce(moments[..., 0, :, :], held, steps)
+        return krylov.leading(np.stack([-small, small], axis=-3))[..., 0, :] @ basis
 
     def squares(rows: Floats) -> Floats:
         images = rows[..., None, :, :] @ moments
@@ -30,18 +31,19 @@ def climb(moments: Floats, held: Floats, steps: int, rounds: int) -> Floats:
 
     # Unlike any one column's matrix, Σ M_j² does not depend on how the covariates are coded.
     basis, small = krylov.reduce(squares, held, steps // 2)
-    ends = np.linalg.eigh(small).eigenvectors[..., -1:].mT @ basis
+    top = krylov.leading(small) @ basis
     for _ in range(rounds):
-        top = ends[..., -1:, :]
-        ends = _ends(_blend(moments, top), held, steps // 2, top)
-    return ends
+        basis, small = _reduce(_blend(moments, top), held, steps // 2, top)
+        top = krylov.leading(small) @ basis
+    return np.concatenate([krylov.leading(-small) @ basis, top], axis=-2)
 
 
 def polish(moments: Floats, held: Floats, vector: Floats) -> tuple[Floats, bool]:
     """The peak that an (r,) vector leads to, in full precision, and whether it was reached."""
     top, height = vector[None], 0.0
     for _ in range(_MOST_ROUNDS):
-        top = _ends(_blend(moments, top), held, steps=len(vector))[-1:]
+        basis, small = _reduce(_blend(moments, top), held, steps=len(vector))
+        top = np.linalg.eigh(small).eigenvectors[:, -1:].T @ basis
         before, height = height, float(np.square(slopes(moments, top)).sum())
         if len(moments) == 1 or height <= before * (1 + _SETTLED):
             return top[0], True
@@ -50,8 +52,8 @@ def polish(moments: Floats, held: Floats, vector: Floats) -> tuple[Floats, bool]
 
 def slopes(moments: Floats, rows: Floats) -> Floats:
     """(..., m, q) u'M_j u, for (..., m, r) rows u."""
-    rows = rows[..., None, :, :]
-    return np.vecdot(rows @ moments, rows).mT
+    rows = rows[..., None, None, :]  # BLAS is faster with one row at a time than with two
+    return np.vecdot(rows @ moments[..., None, :, :, :], rows)[..., 0]
 
 
 def _blend(moments: Floats, row: Floats) -> Floats:
@@ -62,7 +64,7 @@ def _blend(moments: Floats, row: Floats) -> Floats:
     return flat.reshape(*shares.shape[:-2], *moments.shape[-2:])
 
 
-def _ends(matrices: Floats, held: Floats, steps: int, start: Floats | None = None) -> Floats:
-    """The eigenvectors of the least and of the greatest eigenvalue."""
-    basis, small = krylov.reduce(lambda rows: rows @ matrices, held, steps, start)
-    return np.linalg.eigh(small).eigenvectors[..., [0, -1]].mT @ basis
+def _reduce(
+    matrices: Floats, held: Floats, steps: int, start: Floats | None = None
+) -> tuple[Floats, Floats]:
+    return krylov.reduce(lambda rows: rows @ matrices, held, steps, start)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from capreg.arrays import Floats
+from capreg.arrays import Floats, slices
 from capreg.solver.gamma import floored
 from capreg.solver.problem import Minimum, Problem
 from capreg.solver.regressors import Batch
-from capreg.solver.robust.bounding import Bounded, square_weights
+from capreg.solver.robust.bounding import Bounded, square_weights, weighted_sums
 from capreg.solver.robust.search import RobustSearch
 
 _N_FLIPPED = 40
 _PRIOR_ENTRIES = 200  # with this many, a scan's own noise counts as much as that of its like
-_COLUMNS_AT_ONCE = 2_000_000  # entries
+_AT_ONCE = 200_000  # entries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +48,11 @@ class RobustProblem(Problem):
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (_N_FLIPPED, 1, len(self._noise)))
         signs = signs[..., self._noise[:, 0].argsort().argsort()]
         return self._search_of(
-            self.bounded.triangles.astype(np.float32),
+            self.bounded.triangles,
             self.bounded.gains.astype(np.float32),
             self.scales,
             self._noise.astype(np.float32),
+            self.batch,
             self.batch.with_tested(self.batch.tested * signs),
         )
 
@@ -67,7 +68,7 @@ class RobustProblem(Problem):
         return np.sqrt([np.ones_like(strengths), strengths / (strengths + 1)])
 
     def best(self, batch: Batch, earlier: Floats) -> Minimum:
-        vector, converged = self.search.best(batch, earlier, self.bounded.triangles)
+        vector, converged = self.search.best(batch, earlier)
         variances = floored(self.raw.variances(self.directions(vector)))[None, None]
         weights = self.regressors.batch.reweighted((batch.weights / self.batch.weights)[0])
         value = weights.full.fit(variances).value - weights.null.fit(variances).value
@@ -91,7 +92,7 @@ class RobustProblem(Problem):
     def _along(self, index: int) -> Floats:
         """(n,) each scan's u'Pu for a component, less its mean over the dimensions left."""
         forms = self.search.forms(self.component(index).vector, self.vectors(index))
-        return self.bounded.triangles @ forms
+        return weighted_sums(forms, self.bounded.triangles.T)
 
     @cached_property
     def _noise(self) -> Floats:
@@ -102,11 +103,13 @@ class RobustProblem(Problem):
         triangles, weights = self.bounded.triangles, self._square_weights.T
         n = len(triangles)
         plain = replace(self.regressors, weights=np.full(n, 1 / n)).batch
-        step = max(1, _COLUMNS_AT_ONCE // n)
-        squares = np.full((n, 2), 1e-30)
-        for first in range(0, len(weights), step):
-            residuals = plain.residuals(triangles[:, first : first + step].T[None])[0]
-            squares += np.square(residuals).T @ weights[first : first + step]
+
+        def squares_of(part: slice) -> Floats:
+            rows = triangles[:, part].T.astype(float, order="C")
+            return np.square(plain.residuals(rows[None])[0]).T @ weights[part]
+
+        parts = slices(len(weights), max(16, _AT_ONCE // n))
+        squares = sum(self.workers.split(squares_of, parts), np.full((n, 2), 1e-30))
         sizes = plain.levels.spread(plain.levels.sum(np.ones(n)))
         leverage = 1 / sizes + np.square(plain.adjusted[0]).sum(axis=0) / n
         return squares + leverage[:, None] * squares.sum(axis=0) / (n - leverage.sum())

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Floats, Ints
+from capreg.arrays import Floats, Ints, slices
 from capreg.solver.groups import ratio
 from capreg.solver.regressors import Batch
 from capreg.solver.robust import peaks
-from capreg.solver.robust.bounding import forms, square_weights, unpack
+from capreg.solver.robust.bounding import forms, square_weights, unpack, weighted_sums
 from capreg.solver.vectors import lengths, unit
 
 _STATISTIC, _DIRECTION = (16, 2), (24, 3)  # Lanczos steps, and rounds of alternation
@@ -26,7 +26,7 @@ _UNEVEN = 0.7  # the evenness of the dimensions in real fMRI
 _PER_EVENNESS, _PER_DIMENSION = 8, 8
 _WHOLE = 0.4  # the size of the whole has a lighter tail than the peak, and gets this start
 _AGAINST_GAIN = 2.4  # divided by the square of the number of other dimensions
-_BATCH_BYTES = 30_000_000
+_BATCH_BYTES = 8_000_000, 100_000_000  # between these, an eighth of the covariances' size
 _CACHE_ENTRIES = 1_000_000
 _MOST_DESIGNS = 125
 
@@ -47,23 +47,23 @@ class RobustSearch:
     gains: Floats  # (n,)
     scales: Floats  # (2, r): the diagonal of each weighting D, the first all ones
     noise: Floats  # (n, 2): each scan's expected ‖DPD‖² about its null model
+    observed: Batch
     flipped: Batch  # some designs with no effect, which show what chance gives
-    _known: dict[bytes, Floats] = field(default_factory=dict)
+    _known: dict[bytes | int, Floats] = field(default_factory=dict)
 
     @property
     def batch_bytes(self) -> int:
-        return _BATCH_BYTES
+        return int(np.clip(self.triangles.nbytes // 2, *_BATCH_BYTES))
 
     def batch_size(self, batch: Batch) -> int:
         (_, q, n), length = batch.tested.shape, self.triangles.shape[1]
-        return int(np.clip(_BATCH_BYTES // (q * (4 * length + 24 * n)), 8, _MOST_DESIGNS))
+        return int(np.clip(self.batch_bytes // (q * (4 * length + 24 * n)), 8, _MOST_DESIGNS))
 
     def sequence(self, batch: Batch, count: int) -> Floats:
         regressed, size = self._regress(batch), self.scales.shape[1]
         found = np.empty((len(batch), 0, size))
         for _ in range(min(count, size)):
-            choices, vectors = self._choose(regressed, found)
-            found = np.hstack([found, self._carry_back(vectors, choices, found)[:, None]])
+            found = self._extend(regressed, found)
         return found
 
     def statistics(self, batch: Batch, earlier: Floats) -> Floats:
@@ -73,11 +73,10 @@ class RobustSearch:
         peak, whole = self._above(self._chance(earlier, _STATISTIC), sizes).max(axis=-1).T
         return peak[:, None] if earlier.size else np.column_stack([peak, np.maximum(peak, whole)])
 
-    def best(self, batch: Batch, earlier: Floats, triangles: Floats) -> tuple[Floats, bool]:
-        """One design's (r,) vector from the (n, ...) `triangles` in double precision, and whether
-        it converged."""
-        choices, rough = self._choose(self._regress(batch), earlier[None])
-        exact = (batch.tested * batch.weights) @ triangles
+    def best(self, batch: Batch, earlier: Floats) -> tuple[Floats, bool]:
+        """One design's (r,) vector in double precision, and whether it converged."""
+        choices, rough = self._choose(self._regress(batch), earlier[None], earlier)
+        exact = weighted_sums(batch.tested * batch.weights, self.triangles)
         moments, held, _ = self._weigh(exact, earlier[None])
         vector, converged = peaks.polish(moments[0, choices[0]], held[0, choices[0]], rough[0])
         return self._carry_back(vector[None], choices, earlier[None])[0], converged
@@ -85,6 +84,20 @@ class RobustSearch:
     def forms(self, vectors: Floats, earlier: Floats) -> Floats:
         """Factors on a scan's row of `triangles` that sum to its value along (..., r) vectors."""
         return forms(vectors, earlier)
+
+    def _extend(self, regressed: Regressed, earlier: Floats) -> Floats:
+        """The (b, k, r) earlier vectors of each design, followed by its next."""
+        choices, vectors = self._choose(regressed, earlier, self._usual(earlier.shape[1]))
+        return np.hstack([earlier, self._carry_back(vectors, choices, earlier)[:, None]])
+
+    def _usual(self, count: int) -> Floats:
+        """The observed design's first vectors. Chance after them serves every refit."""
+        if not count:
+            return np.empty((0, self.scales.shape[1]))
+        if count not in self._known:
+            earlier = self._usual(count - 1)[None]
+            self._known[count] = self._extend(self._regress(self.observed), earlier)[0]
+        return self._known[count]
 
     def _regress(self, batch: Batch) -> Regressed:
         factors = (batch.tested * batch.weights).astype(np.float32)
@@ -129,8 +142,7 @@ class RobustSearch:
         """(b, 2, 2) sizes of the peak and of the whole under each weighting, and the peaks."""
         triangles, gains, errors = regressed
         earlier = np.broadcast_to(earlier, (len(triangles), *earlier.shape[1:]))
-        step = max(1, _CACHE_ENTRIES // (4 * triangles[0].size))
-        chunks = [slice(first, first + step) for first in range(0, len(triangles), step)]
+        chunks = slices(len(triangles), _CACHE_ENTRIES // (4 * triangles[0].size))
         parts = [self._peaks(triangles[x], gains[x], earlier[x], budget) for x in chunks]
         heights, vectors = map(np.concatenate, zip(*parts, strict=True))
         whole = np.sqrt(np.einsum("bqm,bqm->bm", triangles, triangles) @ self._square_weights.T)
@@ -146,15 +158,16 @@ class RobustSearch:
         """Sizes as standard scores, less their handicaps."""
         return (sizes - chance.mean(axis=0)) / (chance.std(axis=0) + _NEGLIGIBLE) - self._handicaps
 
-    def _choose(self, regressed: Regressed, earlier: Floats) -> tuple[Ints, Floats]:
-        """Each design's better weighting, and its (b, r) peak there.
+    def _choose(self, regressed: Regressed, earlier: Floats, usual: Floats) -> tuple[Ints, Floats]:
+        """Each design's better weighting, and its (b, r) peak there. Chance is taken after the
+        (k, r) `usual` vectors.
 
         A weighted direction is biased, and could leave enough of a strong effect to be found again.
         So once the plain peak is overwhelming, the weighted one must account for all of it that is
         not overfitting: noise whose own peak is 2σ lifts an effect of size θ to θ + σ²/θ.
         """
         sizes, vectors = self._measure(regressed, earlier, _DIRECTION)
-        chance = self._chance(earlier[0], _DIRECTION)
+        chance = self._chance(usual, _DIRECTION)
         plain, weighted = self._above(chance, sizes)[:, 0].T
         height, edge = sizes[:, 0, 0], chance[:, 0, 0].mean()
         effect = (height + np.sqrt(np.maximum(height**2 - edge**2, 0))) / 2
