@@ -64,7 +64,7 @@ class CouplingAnalysis(Analysis):
         if isinstance(wanted, int) and wanted > problem.most_components:
             size = count(problem.most_components, "dimension")
             raise InputError(f"n_components is {wanted}, but the smaller set has only {size}.")
-        return [self._without_variance_effects(problem) if problem.n_singular else problem]
+        return [self._without_variance_effects(problem) if problem.has_singular_block else problem]
 
     def _without_variance_effects(self, problem: CouplingProblem) -> CouplingProblem:
         """Whitening cannot free a singular block of a change in variance, so any strong one is

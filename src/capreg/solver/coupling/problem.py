@@ -6,7 +6,6 @@ C does not. Its singular values are at most one, so it also bounds what a scan c
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -89,15 +88,15 @@ class CouplingProblem(RobustProblem):
         """Of the first set alone, so that the sign of v cannot hide a refit's match."""
         return self.bounded.shares, self.bounded.mean * self.sets[0]
 
-    @cached_property
-    def n_singular(self) -> int:
-        """How many scans lack a dimension of a set. Whitening cannot free those of all variance."""
-        singular = np.zeros(len(self.covariances), bool)
+    @property
+    def has_singular_block(self) -> bool:
+        """Whether a scan lacks a dimension of a set. Whitening cannot free it of all variance."""
         bases = np.split(self.basis, [self.split], axis=1)
         for members, block, basis in zip(self.sets, self.blocks, bases, strict=True):
             values = np.linalg.eigvalsh(basis[members].T @ block.matrices @ basis[members])
-            singular |= values[:, 0] < _RIDGE * values.mean(axis=1)
-        return int(singular.sum())
+            if (values[:, 0] < _RIDGE * values.mean(axis=1)).any():
+                return True
+        return False
 
     def best(self, batch: Batch, earlier: Floats) -> Minimum:
         vector, converged = self.search.best(batch, earlier)
