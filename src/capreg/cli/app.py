@@ -1,6 +1,8 @@
 """The `capreg` command. Nothing heavy is imported until a command runs."""
 
+import atexit
 import errno
+import gc
 import io
 import signal
 import sys
@@ -65,4 +67,7 @@ def main() -> None:
     # A scheduler's request to stop unwinds like Ctrl-C, which removes any unfinished output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout, sys.stderr = map(_outliving_its_reader, (sys.stdout, sys.stderr))
+    # The libraries make very many lasting objects, which the collector would visit again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="capreg", windows_expand_args=False)  # age*sex is no wildcard

@@ -1,5 +1,7 @@
 """Effects as they are shown: over a round step of each covariate, so that they can be compared."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from capreg.present.text import joined, percent
 from capreg.result.result import Result
 
 _MOST_CLAUSES = 3
+_READABLE: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
 
 
 def readable_effects(result: Result) -> pd.DataFrame:
@@ -18,11 +21,12 @@ def readable_effects(result: Result) -> pd.DataFrame:
     Effects are over the term's `step`. `estimate`, `ci_low` and `ci_high` are held out, and NaN
     where there are none.
     """
-    table = in_sample_effects(result)
-    effects = Findings.of(result).effects
-    for name in ("estimate", "ci_low", "ci_high", "p_value"):
-        table[name] = np.nan if effects is None else effects[name].to_numpy()
-    return per_step(result, table)
+    if result not in _READABLE:
+        table, effects = in_sample_effects(result), Findings.of(result).effects
+        for name in ("estimate", "ci_low", "ci_high", "p_value"):
+            table[name] = np.nan if effects is None else effects[name].to_numpy()
+        _READABLE[result] = per_step(result, table)
+    return _READABLE[result].copy()
 
 
 def per_step(result: Result, effects: pd.DataFrame) -> pd.DataFrame:

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import TightLayoutEngine
 
 from capreg.present.report.page import Picture
 
 _STYLE = {"font.size": 10.5, "svg.fonttype": "none", "svg.hashsalt": "capreg", "axes.titley": 1}
+_PAD = 0.06  # inches
+_MOST_MARGIN = 0.49  # of the figure
 
 
 def draw(name: str, caption: str, plot: Callable[..., Any], *given: Any, **options: Any) -> Picture:
@@ -21,11 +24,19 @@ def draw(name: str, caption: str, plot: Callable[..., Any], *given: Any, **optio
         # The browser draws the text, with fonts that Matplotlib need not have.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         figure = _Sized()
-        plot(*given, **options, ax=figure.add_subplot())
-        # An engine on the figure would have `savefig` draw everything twice.
-        TightLayoutEngine(pad=0.3).execute(figure)
+        plot(*given, **options, ax=(ax := figure.add_subplot()))
+        _fill(figure, ax)
         figure.savefig(buffer, format="svg", dpi=250, metadata={"Date": None})
     return Picture(name, caption, buffer.getvalue())
+
+
+def _fill(figure: Figure, ax: Axes) -> None:
+    """Stretch the axes until their labels reach the edges. A layout engine would measure every
+    label three times, which is most of the time that a figure takes."""
+    labelled = ax.get_tightbbox(for_layout_only=True) or ax.bbox
+    margins = ax.bbox.extents - labelled.padded(_PAD * figure.dpi).extents
+    shares = (margins / np.tile(figure.bbox.size, 2)).clip(-_MOST_MARGIN, _MOST_MARGIN)
+    figure.subplots_adjust(*shares + np.array([0, 0, 1, 1]))
 
 
 class _Sized(Figure):
