@@ -1,5 +1,8 @@
 """NIfTI and CIFTI studies, from the files to the maps."""
 
+import tempfile
+from types import SimpleNamespace
+
 import nibabel
 import numpy as np
 import pandas as pd
@@ -22,6 +25,8 @@ from voxel_study import (
 import capreg
 from capreg import Cohort, InputError
 from capreg.cli.app import app
+from capreg.files import images
+from capreg.streaming import spill
 
 
 def fit(cohort, table, **options):
@@ -61,6 +66,42 @@ def test_bold_with_a_large_mean_agrees_with_memory(study, tmp_path, suffix, dtyp
     assert_allclose(found.scores, held.scores, atol=1e-4)
     assert_allclose(found.study.space.totals, held.study.space.totals, rtol=1e-5)
     assert abs(np.corrcoef(found.patterns["C1"], study.pattern)[0, 1]) > 0.95
+
+
+@pytest.fixture
+def decompressions(monkeypatch):
+    opened, masked = [], images._masked
+    monkeypatch.setattr(images, "_masked", lambda *x: opened.append(x[0]) or masked(*x))
+    return opened
+
+
+def test_a_file_is_decompressed_once_and_leaves_no_copy(
+    study, tmp_path, monkeypatch, decompressions
+):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    found = fit(cohort := read_volumes(study.series, tmp_path / "data"), study.table)
+    found.stability(20)
+    found.transform(cohort)
+    assert len(decompressions) == N
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("lack", ["disk", "memory", "folder"])
+def test_without_room_files_are_decompressed_again(
+    study, tmp_path, monkeypatch, decompressions, lack
+):
+    expected = fit(read_volumes(study.series, tmp_path), study.table).patterns
+    if lack == "disk":
+        monkeypatch.setattr(spill.shutil, "disk_usage", lambda _: SimpleNamespace(free=200_000))
+    elif lack == "memory":
+        mount = SimpleNamespace(mountpoint=tempfile.gettempdir(), fstype="tmpfs")
+        monkeypatch.setattr(spill.psutil, "disk_partitions", lambda all: [mount])
+        monkeypatch.setattr(spill, "fits", lambda needed: needed < 200_000)
+    else:
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    assert_array_equal(fit(read_volumes(study.series, tmp_path), study.table).patterns, expected)
+    assert len(decompressions) > 2 * N
 
 
 def test_scaled_integers_are_read_in_their_units(study, tmp_path):

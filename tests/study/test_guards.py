@@ -56,6 +56,22 @@ def test_a_product_is_added_only_if_the_tested_term_follows_it():
     assert len(study_of(case).design.adjusted_terms) == 2
 
 
+def test_a_step_is_added_where_the_tested_term_jumps():
+    case = traps.confounded(0, n=400, shape=lambda m: m > 0.5, on_variance=1.5, on_term=2)
+    design = study_of(case).design
+    step = design.adjusted[:, design.adjusted_terms.index("m[step]")]
+    assert np.mean(step == (case.table["m"] > 0.5)) > 0.99
+    np.testing.assert_allclose(design.encoder.encode(case.table)[1], design.adjusted)
+    assert "a step in m" in design.describe()[-1]
+    assert "m[step]" not in study_of(traps.confounded(0, n=400)).design.adjusted_terms
+
+
+def test_no_step_absorbs_a_term_that_is_itself_a_threshold():
+    case = traps.confounded(0, n=1000)
+    case.table["x"] = 1.0 * (case.table["m"] > 0.123)
+    assert "m[step]" not in study_of(case).design.adjusted_terms
+
+
 def test_a_curve_grows_with_how_the_tested_term_follows_the_nuisance():
     wavy, unrelated = (
         traps.confounded(0, shape=lambda m: np.sin(3 * m), on_term=size) for size in (1.5, 0)

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from capreg.arrays import Floats, Ints
+from capreg.arrays import Floats, Ints, slices
 from capreg.cohort import remarks
 from capreg.cohort.layout import Layout
 from capreg.cohort.matrices import EXACT, check_matrices, stored_precision
@@ -75,8 +75,8 @@ def assemble(
     odd: dict[str, list[str]] = defaultdict(list)
 
     # Handing over each scan alone would keep this thread competing with the readers.
-    size = max(1, min(8, _BATCH_ENTRIES // order.width**2))
-    batches = [range(len(owners))[i : i + size] for i in range(0, len(owners), size)]
+    size = min(8, _BATCH_ENTRIES // order.width**2)
+    batches = [range(len(owners))[part] for part in slices(len(owners), size)]
     found = chain.from_iterable(workers.map(_reduce_all, batches, load, layout, label="Reading"))
     for index, (runs, owner) in enumerate(zip(found, owners, strict=True)):
         if isinstance(runs, InputError):

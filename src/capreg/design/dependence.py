@@ -33,6 +33,12 @@ class Dependence:
         shares = 1 - explained / np.square(self._targets).sum(axis=0)
         return np.maximum(shares, 1e-15), basis.shape[1]
 
+    def left_by_each(self, columns: Floats) -> Floats:
+        """The (m, q) shares of the residuals that each of (n, m) columns leaves by itself."""
+        residuals = self._residuals(columns)
+        sizes = np.outer(*(np.square(x).sum(axis=0) for x in (residuals, self._targets)))
+        return np.maximum(1 - np.square(residuals.T @ self._targets) / (sizes + 1e-30), 1e-15)
+
     def p_value(self, columns: Floats) -> float:
         """The F test that further columns predict a tested one, corrected over those."""
         shares, rank = self.left(columns)

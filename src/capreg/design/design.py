@@ -136,9 +136,13 @@ class Design:
             parts += [_name(term) for term in terms if len(term) > 1 or term[0].is_code]
             if parts:
                 lines.append(f"{title}: {'; '.join(parts)}.")
-        curves = {extra.source: None for extra in self.encoder.extras if extra.knots}
+        curves = {
+            f"a {'step' if len(x.knots) == 1 else 'curve'} in {x.source}": None
+            for x in self.encoder.extras
+            if x.knots
+        }
         slopes = {f"{x.source} by {x.by}": None for x in self.encoder.extras if x.by is not None}
-        added = [f"a curve in {name}" for name in curves] + [f"slopes of {x}" for x in slopes]
+        added = [*curves, *(f"slopes of {x}" for x in slopes)]
         joint = {" and ".join(sorted(used)): None for used in self._product_uses}
         added += [f"the product of {names}" for names in joint]
         return [*lines, f"Flexible adjustment adds {listing(added)}."] if added else lines

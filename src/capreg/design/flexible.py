@@ -23,6 +23,9 @@ SMALLEST_GROUP = 20
 _KNOT_GRID = 16  # knots are rounded to 1/16 SD, so that a saved model holds no subject's value
 _CURVE_SIZES = (1, 3, 5, 8, 12, 18, 27)  # degrees of freedom
 _PENALTY = 3  # for each of them, on n log RSS
+_N_THRESHOLDS, _THRESHOLD_GRID = 161, 256
+_THRESHOLD_COST = 2  # degrees of freedom, for a step's place and its height
+_LEAST_LEFT = 0.2
 _JOINT = 0.02  # the p-value at which a tested term is taken to follow two nuisances jointly
 _MOST_PRODUCTS = 100  # columns, for one pair of terms
 
@@ -31,8 +34,8 @@ _MOST_PRODUCTS = 100  # columns, for one pair of terms
 class Extra:
     """A column added for the adjusted column `source`, standardised by `mean` and `sd`.
 
-    It is a natural spline's basis function on three `knots`, the slope at one `level` of the
-    variable `by`, or the product with another column, `times`, less that column's `centre`.
+    It is a natural spline's basis function on three `knots`, a step at one knot, the slope at one
+    `level` of the variable `by`, or the product with another column, `times`, less its `centre`.
     """
 
     name: str
@@ -53,6 +56,8 @@ class Extra:
             return self.sd * z * (variables[self.by].codes(data[self.by]) == self.level)
         if self.times is not None:
             return self.sd * z * (literal.matrix[:, literal.names.index(self.times)] - self.centre)
+        if len(self.knots) == 1:
+            return (z > self.knots[0]) * 1.0
         # Hastie, Tibshirani and Friedman (2009), The Elements of Statistical Learning, eq. 5.4.
         own, penultimate, last = self.knots
         cubes = [np.maximum(z - knot, 0) ** 3 for knot in self.knots]
@@ -93,7 +98,22 @@ class Proposer:
             costs.append(dependence.n_free * np.log(shares) + _PENALTY * rank)
         best = np.argmin(costs, axis=0).max()
         # Once a term is seen to bend, a spline that only just follows it leaves too much.
-        return splines[min(best + 2 if best else 1, len(splines) - 1)]
+        spline = splines[min(best + 2 if best else 1, len(splines) - 1)]
+        return [*spline, *self._step(source, dependence, np.min(costs, axis=0))]
+
+    def _step(self, source: int, dependence: Dependence, rivals: Floats) -> list[Extra]:
+        """A threshold, if one predicts a tested column at less than the (q,) costs of splines."""
+        base = self._extra(source)
+        z = (self.literal.matrix[:, source] - base.mean) / base.sd
+        places = np.quantile(z, np.linspace(0.1, 0.9, _N_THRESHOLDS), method="midpoint")
+        places = np.unique(np.round(places * _THRESHOLD_GRID) / _THRESHOLD_GRID)
+        shares = dependence.left_by_each((z[:, None] > places) * 1.0)
+        savings = rivals - dependence.n_free * np.log(shares) - _PENALTY * _THRESHOLD_COST
+        savings[:, shares.min(axis=0) < _LEAST_LEFT] = 0  # the term is itself that threshold
+        if savings.max() <= 0:
+            return []
+        place = float(places[savings.max(axis=1).argmax()])
+        return [replace(base, name=f"{base.source}[step]", knots=(place,))]
 
     def _slopes(self, index: int) -> Iterator[Extra]:
         base = self._extra(*self._own(index))

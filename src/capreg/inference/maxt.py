@@ -21,7 +21,6 @@ from capreg.solver.groups import ratio
 from capreg.solver.regressors import Batch, Regressors
 from capreg.solver.vectors import lengths, unit
 
-_TIE = 1e-4  # relative; single precision must not break a tie in the observed design's favour
 _PRIOR = 2  # each subject's scatter starts from that of this many typical outcomes
 
 
@@ -83,7 +82,7 @@ class Flips:
 
 def family_wise(observed: Floats, largest: Floats, raw: Floats) -> Floats:
     """Corrected p-values, which are never below the `raw` ones, and are NaN where those are."""
-    reached = len(largest) - np.searchsorted(np.sort(largest), observed * (1 - _TIE))
+    reached = len(largest) - np.searchsorted(np.sort(largest), observed * (1 - TIE))
     return np.maximum((1 + reached) / (1 + len(largest)), raw)
 
 

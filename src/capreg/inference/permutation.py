@@ -21,7 +21,7 @@ LEVEL = 0.05
 MIN_UNITS = 8  # fewer have too few patterns of signs to resolve the level
 
 _SURELY = 1e-4  # stop once so many exceedances are this unlikely at the level
-_TIE = 1e-4  # relative; single precision must not break a tie in the observed design's favour
+TIE = 1e-4  # relative; single precision must not break a tie in the observed design's favour
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _statistics(batch: Batch, earlier: list[Floats], searches: Sequence[Search])
 
 def _exceedances(values: Floats) -> int:
     """How many draws reach the observed first row, each at its best (standardised) column."""
-    observed = values[0, 0] - _TIE * abs(values[0, 0]) - 1e-7
+    observed = values[0, 0] - TIE * abs(values[0, 0]) - 1e-7
     if values.shape[1] > 1:
         centres, spreads = values.mean(axis=0), values.std(axis=0) + 1e-12
         values = centres[0] + spreads[0] * (values - centres) / spreads

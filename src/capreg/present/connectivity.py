@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from capreg.arrays import Floats
+from capreg.arrays import Floats, slices
 from capreg.errors import InputError
 from capreg.messages import listing
 from capreg.parallel import SERIAL, one_blas_thread
@@ -18,7 +18,7 @@ from capreg.result.result import Result
 
 Components = Sequence[str | int] | str | int
 
-_BLOCK_ENTRIES = 2_000_000
+_BLOCK_ENTRIES = 100_000
 
 
 @one_blas_thread()
@@ -103,9 +103,7 @@ def _members(atlas: Atlas) -> tuple[Any, Floats]:
 def _correlations(fit: Result) -> Iterator[tuple[slice, Floats]]:
     """The subjects' correlation matrices, a few at a time."""
     covariances = fit.study.detrended
-    step = max(1, _BLOCK_ENTRIES // covariances[0].size)
-    for start in range(0, len(covariances), step):
-        rows = slice(start, start + step)
+    for rows in slices(len(covariances), _BLOCK_ENTRIES // covariances[0].size):
         yield rows, _as_correlation(covariances[rows])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.special import ndtri
 
-from capreg.arrays import Bools, Floats, Ints
+from capreg.arrays import Bools, Floats, Ints, slices
 from capreg.cohort.measured import Resampled, Space
 from capreg.files.geometry import Geometry
 from capreg.memory import require
@@ -213,13 +213,13 @@ def _orthonormalise(columns: Floats) -> Floats:
 
 
 def _gram(columns: Floats) -> Floats:
-    blocks = (columns[i : i + _ROWS].astype(np.float64) for i in range(0, len(columns), _ROWS))
+    blocks = (columns[part].astype(np.float64) for part in slices(len(columns), _ROWS))
     return np.asarray(sum(block.T @ block for block in blocks))
 
 
 def _times(tall: Floats, small: Floats, dtype: DTypeLike = np.float64) -> Floats:
     """A product in double precision, without a double-precision copy of the tall array."""
     product = np.empty((len(tall), small.shape[1]), dtype)
-    for i in range(0, len(tall), _ROWS):
-        product[i : i + _ROWS] = tall[i : i + _ROWS].astype(np.float64) @ small
+    for part in slices(len(tall), _ROWS):
+        product[part] = tall[part].astype(np.float64) @ small
     return product

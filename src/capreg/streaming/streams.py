@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from capreg.arrays import Floats, Ints
+from capreg.arrays import Floats, Ints, slices
 from capreg.cohort.assembly import RunLengths
 from capreg.cohort.layout import Layout
 from capreg.cohort.regions import Labels, RegionOrder
@@ -20,6 +20,7 @@ from capreg.files.scan import Scan
 from capreg.memory import fits
 from capreg.messages import Problems, complain, listing
 from capreg.parallel import Workers
+from capreg.streaming.spill import Spill
 
 WIDEST = 2000  # regions; series with more are streamed
 _STACKS = 2.1  # a cohort's matrices, and the copy that standardising or dropping a subject makes
@@ -80,6 +81,7 @@ class Stream:
     dtype: np.dtype[Any]  # of the arithmetic
     run_lengths: RunLengths  # the time points of each run, censored or not, longest first
     limits: dict[int, tuple[int, int]] = field(default_factory=dict)  # of runs and of their length
+    spill: Spill = field(default_factory=Spill)
 
     @property
     def lengths(self) -> Floats:
@@ -106,13 +108,16 @@ class Stream:
     def open(self, observation: int) -> list[tuple[str, Floats]]:
         """The name and the (T, p) series of each run."""
         runs: Sequence[Any] = self.runs[observation]
-        named = [
-            (_name(run), blank_zeros(x)) for run in runs for x in self.opener.load(run, self.dtype)
-        ]
+        named = [(_name(run), blank_zeros(x)) for run in runs for x in self._load(run)]
         if observation not in self.limits:
             return named
         kept = shorten(named, *self.limits[observation])
         return [(named[place][0], series) for place, series in kept.items()] or named
+
+    def _load(self, run: Any) -> list[Floats]:
+        if isinstance(self.opener, Arrays) or run.suffix.lower() != ".gz":
+            return self.opener.load(run, self.dtype)
+        return [self.spill.get(run, lambda: self.opener.load(run, self.dtype)[0])]
 
 
 def open_stream(
@@ -123,7 +128,7 @@ def open_stream(
     problems: Problems,
 ) -> tuple[Stream, Ints]:
     """Check every run. Return the stream, and the owners that are in it."""
-    batches = [range(len(runs))[i : i + _BATCH] for i in range(0, len(runs), _BATCH)]
+    batches = [range(len(runs))[part] for part in slices(len(runs), _BATCH)]
     found = workers.map(_inspect, batches, opener, runs, label="Opening")
     grouped: dict[int, list[Path | Scan]] = {}
     lengths: dict[int, list[int]] = {}
