@@ -16,6 +16,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from capreg.arrays import Floats
+from capreg.inference.permutation import TIE
 from capreg.inference.units import Units, stream
 from capreg.solver.groups import ratio
 from capreg.solver.regressors import Batch, Regressors
