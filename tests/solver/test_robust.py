@@ -10,6 +10,7 @@ import capreg
 from capreg.solver import krylov
 from capreg.solver.robust import peaks
 from capreg.solver.robust.bounding import unpack
+from capreg.solver.vectors import unit
 from scripts.simulations import settings, traps
 
 EFFECTS = ["0.03 * age", "0.6 * (sex == 'M')"]
@@ -147,6 +148,19 @@ def test_turning_down_faint_dimensions_places_a_weak_effect_on_a_strong_source()
     cases = [strong_axes(seed, 0.1) for seed in range(8)]
     cosines = [x.fit(n_components=1).directions["C1"] @ x.truth.directions["C1"] for x in cases]
     assert np.median(np.abs(cosines)) > 0.6
+
+
+def test_a_clear_effect_in_few_dimensions_is_placed_as_well_as_by_the_likelihood():
+    def error(seed, method):
+        rng = np.random.default_rng(seed)
+        x, series = rng.normal(size=40), rng.normal(size=(40, 50, 12)) * np.linspace(4, 1, 12)
+        series[:, :, 6] *= np.exp(0.3 * x)[:, None]
+        cohort = capreg.Cohort.from_series(list(series))
+        fit = capreg.fit(cohort, x[:, None], n_components=1, rank=10, method=method)
+        return 1 - unit(fit.patterns["C1"].to_numpy())[6] ** 2
+
+    robust, likelihood = (np.mean([error(i, x) for i in range(20)]) for x in ("robust", "cap"))
+    assert robust < 1.2 * likelihood
 
 
 def test_an_overwhelming_effect_is_not_drawn_to_the_strong_dimensions():

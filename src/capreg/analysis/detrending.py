@@ -82,8 +82,10 @@ def scale_out(
 
     def scale(part: slice) -> None:
         changes = patterns.T * np.expm1(-fitted[part, None] / 2)  # (m, p, k)
-        half = covariances[part] + changes @ (directions @ covariances[part])
-        np.add(half, (half @ directions.T) @ changes.mT, out=result[part])
+        images = directions @ covariances[part]
+        images += (images @ directions.T) @ changes.mT / 2
+        left, right = np.hstack([changes.mT, images]), np.hstack([images, changes.mT])
+        np.add(covariances[part], left.mT @ right, out=result[part])
 
     problem.workers.split(scale, slices(len(result), _AT_ONCE // covariances[0].size))
     return result

@@ -1,5 +1,7 @@
 """What the commands write: each file by name, and the record of a run."""
 
+import csv
+import io
 import platform
 import re
 from collections.abc import Iterator, Mapping
@@ -126,14 +128,14 @@ def record(options: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, A
     return {"versions": versions, "options": options, "inputs": inputs}
 
 
-def _matrices(result: Result, atlas: Atlas) -> Iterator[tuple[str, pd.DataFrame]]:
+def _matrices(result: Result, atlas: Atlas) -> Iterator[tuple[str, str]]:
     """The overall change for each term, and then the change along each component that passed."""
     terms = shown_terms(result)
     stems = distinct(re.sub(r"[\W_]+", "-", term).strip("-")[:60] for term in terms)
     for component in (None, *Findings.of(result).passed):
         for term, stem in zip(terms, stems, strict=True):
-            matrix = connectivity(result, term, component, atlas=atlas).astype("float32")
-            yield f"connectivity_{component or 'overall'}_{stem}.tsv", matrix
+            matrix = connectivity(result, term, component, atlas=atlas)
+            yield f"connectivity_{component or 'overall'}_{stem}.tsv", _square_tsv(matrix)
 
 
 def figures(sections: Any) -> Outputs:
@@ -151,6 +153,16 @@ def _tsv(table: pd.DataFrame) -> str:
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].map(_as_text)
     return table.to_csv(sep="\t", index=False, na_rep="n/a", lineterminator="\n")
+
+
+def _square_tsv(matrix: pd.DataFrame) -> str:
+    """To seven digits, which pandas is slow to write for so many cells."""
+    text, labels = io.StringIO(), [_as_text(label) for label in matrix.index]
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow([matrix.index.name, *labels])
+    for label, row in zip(labels, matrix.to_numpy().tolist(), strict=True):
+        writer.writerow([label, *(f"{x:.7g}" for x in row)])
+    return text.getvalue()
 
 
 def _as_text(cell: object) -> object:

@@ -67,7 +67,8 @@ def pack(matrices: Floats) -> Floats:
 
 def unpack(triangles: Floats) -> Floats:
     """The matrices that `pack` gave these triangles."""
-    return triangles.take(_places(int((2 * triangles.shape[-1]) ** 0.5))[1], axis=-1)
+    places = _places(int((2 * triangles.shape[-1]) ** 0.5))[1]
+    return triangles.take(places, axis=-1, mode="wrap")  # the fastest mode; nothing does wrap
 
 
 def weighted_sums(factors: Floats, rows: Floats) -> Floats:
@@ -79,8 +80,8 @@ def weighted_sums(factors: Floats, rows: Floats) -> Floats:
 def forms(vectors: Floats, earlier: Floats) -> Floats:
     """Factors on a triangle that sum to u'Pu, less P's mean outside (..., k, r) earlier rows."""
     n_earlier, size = earlier.shape[-2:]
-    form = vectors[..., None] * vectors[..., None, :] + earlier.mT @ earlier / (size - n_earlier)
-    return pack(form * (2 - np.eye(size)))
+    rows = np.concatenate([vectors[..., None, :], earlier / np.sqrt(size - n_earlier)], axis=-2)
+    return pack(rows.mT @ rows) * pack(2 - np.eye(size))
 
 
 def square_weights(scales: Floats) -> Floats:

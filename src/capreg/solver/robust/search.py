@@ -21,6 +21,7 @@ from capreg.solver.vectors import lengths, unit
 
 _STATISTIC, _DIRECTION = (16, 2), (24, 3)  # Lanczos steps, and rounds of alternation
 _OVERWHELMING = 5  # standard deviations above chance
+_ACCURATE = 2  # times the peak of noise, where the direction's cosine is 0.96
 _NEGLIGIBLE = 1e-3  # a spread of sizes that rounding could make
 _UNEVEN = 0.7  # the evenness of the dimensions in real fMRI
 _PER_EVENNESS, _PER_DIMENSION = 8, 8
@@ -164,7 +165,8 @@ class RobustSearch:
 
         A weighted direction is biased, and could leave enough of a strong effect to be found again.
         So once the plain peak is overwhelming, the weighted one must account for all of it that is
-        not overfitting: noise whose own peak is 2σ lifts an effect of size θ to θ + σ²/θ.
+        not overfitting: noise whose own peak is 2σ lifts an effect of size θ to θ + σ²/θ. Far
+        above the noise, the plain direction is accurate and weighting could only bend it.
         """
         sizes, vectors = self._measure(regressed, earlier, _DIRECTION)
         chance = self._chance(usual, _DIRECTION)
@@ -174,6 +176,7 @@ class RobustSearch:
         directions = unit(vectors[:, 1] * self.scales[1])
         slopes = np.vecdot(regressed.triangles, self.forms(directions, earlier)[:, None])
         is_whole = lengths(slopes)[:, 0] >= effect * regressed.errors[:, 0]
+        is_whole &= height < _ACCURATE * edge
         choices = np.where(plain < _OVERWHELMING, weighted > plain, is_whole).astype(int)
         return choices, vectors[np.arange(len(choices)), choices]
 
