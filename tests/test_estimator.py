@@ -88,3 +88,12 @@ def test_a_polars_frame_keeps_its_names(study):
 
 def test_the_docstring_lists_every_parameter():
     assert [x for x in capreg.CAP().get_params() if f"\n{x} : " not in capreg.CAP.__doc__] == []
+
+
+def test_matrices_in_other_units_are_refused():
+    study = capreg.simulate(40, 4)
+    matrices, age = study.cohort.covariances, study.table["age"]
+    with pytest.raises(capreg.InputError, match="other units"):
+        capreg.CAP().fit(matrices, age).transform(1e4 * matrices)
+    scaled = capreg.CAP(standardize="trace").fit(matrices, age)
+    np.testing.assert_allclose(scaled.transform(1e4 * matrices), scaled.transform(matrices))

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from capreg import api
+from capreg.analysis.norms import require_same_units
 from capreg.arrays import Floats
 from capreg.cohort.cohort import Cohort
 from capreg.design.table import load_table
@@ -97,12 +98,14 @@ class CAP(TransformerMixin, BaseEstimator):
         result = api.fit(cohort, _table(y, covariates), **self.get_params() | quiet)
         self.n_features_in_ = cohort.n_regions
         self.model_ = Model(**result.without_subjects())
+        self._middle = result.scores.median().to_numpy()
+        self._reach = (result.scores - self._middle).abs().max().to_numpy()
         self.components_ = result.directions.reindex(result.all_regions, fill_value=0).T.to_numpy()
         self.patterns_ = result.patterns.reindex(result.all_regions, fill_value=0).T.to_numpy()
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Score subjects on the fitted components.
+        """Score subjects on the fitted components. Matrices in other units are refused.
 
         Parameters
         ----------
@@ -116,7 +119,10 @@ class CAP(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         cohort = Cohort.from_covariances(X, n_jobs=self.n_jobs)
-        return self.model_.transform(cohort).to_numpy(copy=True)
+        scores = self.model_.transform(cohort).to_numpy(copy=True)
+        if self.model_.has_units:  # the later steps of a pipeline have learnt the old scale
+            require_same_units((scores - self._middle).T, self._reach / 3, cohort.names)
+        return scores
 
     def score(self, X: Any, y: Any, covariates: Any = None) -> float:
         """Measure how well the covariates predict the scores of some subjects.

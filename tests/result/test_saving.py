@@ -204,3 +204,38 @@ def test_a_small_sample_saves_without_deviations(tmp_path):
     assert isinstance(model.test(), pd.DataFrame)
     with pytest.raises(capreg.InputError, match="large enough to split"):
         model.deviations(small.cohort, small.table)
+
+
+@pytest.fixture(scope="module")
+def unscaled(study):
+    return capreg.fit(study.cohort, study.table, "age", n_components=2, n_permutations=19)
+
+
+def rescaled(study, factors):
+    factors = np.broadcast_to(factors, len(study.table))
+    return replace(study.cohort, covariances=study.cohort.covariances * factors[:, None, None])
+
+
+@pytest.mark.parametrize("factor", [1e4, 100, 0.01])
+def test_deviations_refuse_other_units(unscaled, fit, factor, tmp_path):
+    new, model = capreg.simulate(40, 5, seed=1), capreg.load(unscaled.save(tmp_path / "model"))
+    cohort = rescaled(new, factor)
+    with pytest.raises(capreg.InputError, match=r"the new scans is about .* other units"):
+        model.deviations(cohort, new.table)
+    for ask in (model.replicate, fit.deviations):
+        assert_frame_equal(ask(cohort, new.table), ask(new.cohort, new.table))
+
+
+def test_deviations_name_a_scan_in_other_units(unscaled):
+    new = capreg.simulate(40, 5, seed=1)
+    cohort = rescaled(new, np.where(new.table.index == 2, 1e4, 1))
+    with pytest.raises(capreg.InputError, match=r"sub-003 is about .* other units"):
+        unscaled.deviations(cohort, new.table)
+    others = unscaled.deviations(cohort, new.table, where="participant_id != 'sub-003'")
+    assert len(others) == 39
+
+
+def test_an_unusual_patient_and_a_new_site_have_deviations(unscaled):
+    new = capreg.simulate(40, 5, seed=1)
+    for cohort in (rescaled(new, 100)[:1], rescaled(new, 8)):
+        assert (unscaled.deviations(cohort, new.table) > 3).all(axis=None)

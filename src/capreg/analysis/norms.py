@@ -11,7 +11,9 @@ import numpy as np
 from capreg.analysis.analysis import Analysis
 from capreg.analysis.crossing import cross, ten_folds
 from capreg.arrays import Floats
+from capreg.errors import InputError
 from capreg.inference import heldout
+from capreg.messages import Names, listing
 from capreg.parallel import one_blas_thread
 from capreg.solver.gamma import floored
 
@@ -19,6 +21,7 @@ TOO_FEW = (
     "There are no deviation scores: they are calibrated on held-out subjects, which needs "
     f"capreg.fit on a sample large enough to split (at least {heldout.MIN_UNITS} subjects)."
 )
+_FAR = np.log(30)  # ABIDE's sites lie up to 6 times from the others' norms, and its scans 70 times
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,34 @@ class Norms:
     coefficients: Floats  # (k, 1 + q + a)
     spread: Floats  # (k,)
 
-    def z_scores(self, scores: Floats, columns: Floats) -> Floats:
-        """(k, m) deviations, from (k, m) scores and (m, q + a) design columns."""
-        expected = self.coefficients[:, :1] + self.coefficients[:, 1:] @ columns.T
-        return (scores - expected) / self.spread[:, None]
+    def expected(self, columns: Floats) -> Floats:
+        """(k, m) scores, from (m, q + a) design columns."""
+        return self.coefficients[:, :1] + self.coefficients[:, 1:] @ columns.T
+
+
+def require_same_units(gaps: Floats, spread: Floats, names: Names) -> None:
+    """Refuse scans whose (k, m) scores are further from those expected than people or sites are.
+
+    Other units move every component alike. One scan may lie twice as far as the middle of many.
+    """
+    known = np.flatnonzero(np.isfinite(gaps).all(axis=0))
+    if not known.size:
+        return
+    gaps, limit = gaps[:, known], np.maximum(_FAR, 3 * spread)
+    is_far = (np.abs(gaps) > 2 * limit[:, None]).all(axis=0)
+    if (np.abs(np.median(gaps, axis=1)) > limit * (1 + 1 / len(known))).all():
+        who = "the new scans"
+    elif is_far.any():
+        who, gaps = listing((names[i] for i in known[is_far]), 5), gaps[:, is_far]
+    else:
+        return
+    with np.errstate(over="ignore"):
+        ratio = np.exp(np.quantile(gaps, 0.5, method="lower"))
+    raise InputError(
+        f"The variance of {who} is about {ratio:.2g} times what the model expects, which suggests "
+        "other units. Give the scans and the covariates in the units of the training study, or "
+        'fit again with standardize (--standardize) set to "correlation" or "trace".'
+    )
 
 
 @one_blas_thread()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from capreg.analysis.marks import count_seen
-from capreg.analysis.norms import TOO_FEW, Norms
+from capreg.analysis.norms import TOO_FEW, Norms, require_same_units
 from capreg.analysis.posing import regressors_of, units_of
 from capreg.arrays import Bools, Floats
 from capreg.cohort.bands import Band
@@ -103,6 +103,9 @@ class Model:
         Regions are aligned and standardised as in training. For a model from `capreg.svd`, a score
         is Fisher's z of the correlation between the two signals.
 
+        A log variance is in the units of the scans that are given. Other units add one constant to
+        every score, so compare scores with the training study's only if the units are the same.
+
         Parameters
         ----------
         cohort : Cohort
@@ -187,6 +190,11 @@ class Model:
         are still from the population. A level that the model has not seen is refused, and so is a
         value beyond the ends of a `bs` spline.
 
+        Unless the fit standardized its matrices, scans that seem to be in other units are refused.
+        That is a cohort whose median variance is over 30 times from the expected one in every
+        component, or any scan that is 900 times from it. The limits are wider for a few scans, and
+        where the training scores varied widely.
+
         Examples
         --------
         >>> import capreg
@@ -204,7 +212,10 @@ class Model:
         rows, _ = gather_rows(cohort, table, checked, self.encoder)
         columns = np.full((len(cohort), len(self.coefficients) - 1), np.nan)
         columns[rows.observations] = np.hstack(self.encoder.encode(rows.data, checked.na_values))
-        z = by_component(self.norms.z_scores(scores, columns), cohort.index)
+        gaps = scores - self.norms.expected(columns)
+        if self.has_units:
+            require_same_units(gaps, self.norms.spread, cohort.names)
+        z = by_component(gaps / self.norms.spread[:, None], cohort.index)
         if checked.where is None:
             return z
         return z.iloc[choose(pair(cohort, table, checked), checked)[0].observations]
@@ -213,6 +224,11 @@ class Model:
     def norms(self) -> Norms | None:
         """What `deviations` measures against, if the model has been calibrated."""
         return None
+
+    @property
+    def has_units(self) -> bool:
+        """Whether the log variances depend on the units of the series."""
+        return self.standardize not in ("correlation", "trace")
 
     @property
     def marks(self) -> Floats:
