@@ -221,3 +221,14 @@ def test_the_sample_is_described_by_group(study):
         "Left out: no value for iq": str((men["iq"].isna() & (men["age"] < 70)).sum()),
     }
     assert fit.sample(columns="site")["sex = M"][list(expected)].to_dict() == expected
+
+
+def test_regress_adjusts_for_runs_as_the_fit_does():
+    study, random = capreg.simulate(80, 4, 120), np.random.default_rng(0)
+    is_split = study.table["age"] + random.normal(0, 25, 80) > 50
+    runs = [np.split(x, 4 if split else 1) for x, split in zip(study.series, is_split, strict=True)]
+    cohort = capreg.Cohort.from_series(runs, ids=study.cohort.ids)
+    fit = capreg.fit(cohort, study.table, "age", n_components=1, n_permutations=19)
+    assert fit.encoder.length_terms
+    columns = ["estimate", "ci_low", "ci_high"]
+    np.testing.assert_allclose(fit.regress("age")[columns], fit.effects()[columns], rtol=1e-6)

@@ -40,7 +40,7 @@ class Regression:
         options = replace(
             options, standardize="none", scan_length=None if lengths == "cut" else lengths
         )
-        scans = Cohort(np.ones((n, 1, 1)), n_samples=old.n_samples)
+        scans = Cohort(np.ones((n, 1, 1)), n_samples=old.n_samples, run_lengths=old.run_lengths)
         pairing = Pairing(np.arange(n), old.table if old.rows.table is None else old.rows.table)
         return cls(analysis, prepare(scans, pairing, options, encoder=encoder))
 

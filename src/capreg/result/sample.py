@@ -81,11 +81,7 @@ def _moments(name: str, column: Column, masks: list[Bools]) -> _Row:
 
 
 def _left_out(study: Study, index: pd.Index, masks: list[Bools]) -> Iterator[_Row]:
-    causes = {
-        str(name): "constant or missing regions" if reason.startswith("constant") else reason
-        for kind, name, reason in study.exclusions
-        if kind == "subject"
-    }
+    causes = {str(x.name): study.cause(x) for x in study.exclusions if x.kind == "subject"}
     by_row = np.array([causes.get(str(name), "") for name in names_of(index)])
     noun = "Scans left" if index.nlevels > 1 else "Left"
     for cause in dict.fromkeys(reversed(causes.values())):

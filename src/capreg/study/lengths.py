@@ -37,7 +37,7 @@ def guard_lengths(
     study = study_of(cohort)
     if study.n_samples is None or choice == "ignore":
         return study
-    lengths, dependence = _Lengths.of(cohort, study), study.design.dependence
+    lengths, dependence = _Lengths.of(study), study.design.dependence
     if not lengths.columns:
         return study
     if choice == "cut" or (not choice and lengths.are_inseparable(dependence)):
@@ -52,7 +52,7 @@ def guard_lengths(
         note = f"{why}Scans were cut to {count(n_runs, 'run')} of {count(length, 'time point')}."
         study = study_of(shorter)
         study = replace(study, decisions=(*study.decisions, note))
-        lengths, dependence = _Lengths.of(shorter, study), study.design.dependence
+        lengths, dependence = _Lengths.of(study), study.design.dependence
     if choice != "adjust" and not lengths.follow(dependence):
         return study
     design = study.design.with_lengths(lengths.columns)
@@ -70,10 +70,8 @@ class _Lengths:
     runs: Sequence[Sequence[int]]
 
     @classmethod
-    def of(cls, cohort: Cohort, study: Study) -> "_Lengths":
-        known = cohort.run_lengths
-        runs = [known[i] for i in study.rows.observations] if known else []
-        return cls(np.asarray(study.n_samples), runs)
+    def of(cls, study: Study) -> "_Lengths":
+        return cls(np.asarray(study.n_samples), study.run_lengths or ())
 
     @cached_property
     def n_runs(self) -> Floats:

@@ -42,7 +42,8 @@ def prepare(
 
     def study_of(scans: Cohort) -> Study:
         study = _measure(through(scans) if through else scans, rows, options, trained, problems)
-        return replace(study, exclusions=(*study.exclusions, *exclusions))
+        runs = scans.run_lengths and tuple(scans.run_lengths[i] for i in study.rows.observations)
+        return replace(study, exclusions=(*study.exclusions, *exclusions), run_lengths=runs)
 
     choice = options.scan_length or ("ignore" if options.is_published else None)
     return guard_lengths(cohort, study_of, choice, problems)
@@ -80,6 +81,7 @@ def _measure(
         cautions=tuple(unadjusted(rows, design.dependence, clusters)),
         notes=(*cohort.notes, *found.notes, *rows.notes, *design.notes),
         exclusions=tuple(found.exclusions),
+        screened=frozenset(found.exclusions),
         rows=rows,
         space=found.space,
         geometry=cohort.geometry,

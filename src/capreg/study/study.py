@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from capreg.arrays import Floats, Ints
+from capreg.cohort.assembly import RunLengths
 from capreg.cohort.bands import Band
 from capreg.cohort.cohort import describe_size
 from capreg.cohort.measured import Space
@@ -28,6 +29,7 @@ class Study:
     covariances : (n, p, p), standardised; or (n, r, r) for streamed series.
     detrended : the matrices that are tested. They differ only if main effects were scaled out.
     n_samples : (n,) or None if unknown.
+    run_lengths : the time points in each run of each observation, or None for matrices.
     regions : the p labels, or numbers from 1 if the cohort has none.
     all_regions : the cohort's regions before any was dropped.
     clusters : (n,) codes, or None if the observations are independent.
@@ -35,6 +37,7 @@ class Study:
     within : whether a level for each person is to be profiled out.
     decisions : sentences on what was done, unasked, to keep the tests valid. They name no subject.
     cautions : sentences on what may confound the tested terms.
+    screened : those of the exclusions that are for constant or missing regions.
     space : the coordinates of the matrices, and the way from them to the regions.
     geometry : where the regions lie, if they are voxels or the like.
     band : the frequencies that the series were filtered to.
@@ -55,10 +58,12 @@ class Study:
     cautions: tuple[str, ...]
     notes: tuple[str, ...]
     exclusions: tuple[Exclusion, ...]
+    screened: frozenset[Exclusion]
     rows: Rows
     space: Space
     geometry: Geometry | None
     band: Band | None = None
+    run_lengths: RunLengths | None = None
 
     @property
     def noun(self) -> str:
@@ -115,6 +120,12 @@ class Study:
         rows = [(kind, str(name), reason) for kind, name, reason in self.exclusions]
         return pd.DataFrame(rows, columns=list(Exclusion._fields))
 
+    def cause(self, exclusion: Exclusion) -> str:
+        """The reason for an exclusion, without the details that set it apart from others."""
+        if exclusion not in self.screened:
+            return exclusion.reason
+        return "constant or missing" + f" {self.noun}s" * (exclusion.kind == "subject")
+
     def describe(self) -> list[str]:
         """The lines that state what was understood and what was left out, ending in `notes`."""
         n_subjects = len(self.covariances) if self.persons is None else self.persons.max() + 1
@@ -133,13 +144,13 @@ class Study:
             unit = "subject" if self.subjects.nlevels > 1 else "cluster"
             lines.append(f"Effects are of change within a {unit}.")
         left_out = defaultdict(list)
-        for kind, name, reason in self.exclusions:
+        for exclusion in self.exclusions:
+            kind, name, reason = exclusion
             if kind in ("subject", "region"):
-                left_out[kind, reason.partition(" in ")[0]].append(name)
+                left_out[kind, self.cause(exclusion)].append(name)
             else:
                 lines.append(f"Dropped {name} of the {kind} ({reason}).")
         for (kind, cause), names in left_out.items():
             noun = "scan" if kind == "subject" and self.subjects.nlevels > 1 else kind
-            cause += " regions" if kind == "subject" and cause == "constant or missing" else ""
             lines.append(f"Dropped {count(len(names), noun)} ({cause}): {listing(names)}.")
         return [*lines, *self.decisions, *self.notes]
