@@ -84,10 +84,10 @@ class Options:
         "that holds it. Without it, subjects weigh the same.")
     fisher_z: bool | None = _option(Stage.READING, None, kinds.SWITCH,
         "For matrices: whether they hold Fisher z values. If it is unset, matrices that look so "
-        "are refused.")
+        "are refused, and so are vectors whose values leave that open.")
     triangle: str | None = _option(Stage.READING, None, choice("lower", "upper"),
         "For matrices that are stored as vectors: the triangle that they list, row by row. It is "
-        "needed only if both orders give valid matrices.")
+        "needed only if the values leave that open.")
     select: Any = _option(Stage.READING, None, kinds.CELLS,
         "Keep only the files whose names have these BIDS entities, such as atlas-Gordon and "
         "task-rest. It chooses among the outputs in a pipeline's folder.")
@@ -109,7 +109,7 @@ class Options:
     visit_column: str | None = _option(Stage.KEYS, None, kinds.NAME,
         "The column of visits, or a BIDS entity such as task, where it cannot be recognised.")
     na_values: Any = _option(Stage.VALUES, None, kinds.CELLS,
-        "Further cells that mean a missing covariate, such as -999 or unknown. age:-1 "
+        "Further cells that mean a missing covariate or family id, such as -999 or unknown. age:-1 "
         "applies to one column, and age:keep accepts a column's doubtful values as they are.")
     where: str | None = _option(Stage.VALUES, None, kinds.CONDITION,
         "Use only the subjects who meet a condition on the table's columns, such as "
@@ -117,7 +117,8 @@ class Options:
     cluster: Any = _option(Stage.SAMPLE, None, kinds.LABELS,
         "The column that names groups of dependent scans, or none if the subjects are independent. "
         "The default uses a column of families, and one of sites if a tested term is constant "
-        "within them. A subject's own scans always form a cluster.")
+        "within them. It stops if a term is constant within fewer than 8 of either. A subject's "
+        "own scans always form a cluster.")
 
     formula: Any = _option(Stage.TERMS, None, kinds.FORMULA,
         "The terms to test, such as 'age * sex'. The default is every column of the table.")

@@ -192,3 +192,20 @@ def test_a_thresholded_list_of_edges_is_refused(scans):
 def test_one_region_is_never_a_study(scans, length, time_axis):
     with pytest.raises(InputError, match=r"one region|at least two regions"):
         read(scans.write("{}.txt", scans.series[:, :length, 0]), time_axis=time_axis)
+
+
+@pytest.mark.parametrize("store", ["columns", "table", "frame"])
+def test_vectors_that_may_be_correlations_or_fisher_z_need_the_option(scans, store):
+    moderate = 0.65 * scans.correlations + 0.35 * np.eye(6)
+    vectors = np.arctanh(FLATTEN["lower"](moderate))
+    with pytest.raises(InputError, match="correlations or Fisher z"):
+        STORE[store](scans, vectors)
+    for values, fisher_z in ((vectors, True), (np.tanh(vectors), False)):
+        cohort = Cohort.from_covariances(values, fisher_z=fisher_z, triangle="lower")
+        assert_allclose(cohort.covariances, moderate)
+
+
+def test_values_beyond_one_in_later_subjects_show_fisher_z():
+    matrices = np.array([[[1, z], [z, 1]] for z in (0.3, 0.6, 1.2, 0.4, 1.4)])
+    with pytest.raises(InputError, match="exceed the diagonal of 1 in subject 3"):
+        Cohort.from_covariances(matrices)

@@ -31,18 +31,28 @@ class Cohort:
 
     Attributes
     ----------
-    covariances : (n, p, p) float64. A region that a subject lacks has a row and column of zeros.
-    n_samples : (n,) time points behind each matrix, or None if unknown.
-    ids, visits : n labels each, or None. Without ids, table rows are paired by position.
-    regions : p labels, or None.
-    precision : the relative rounding of the stored matrices.
-    notes : sentences on what was done in reading.
-    files : the files that were read.
-    aliases : for each observation, the longer file name that its id was cut from.
-    length_column : the table column that holds `n_samples`, if one was named.
-    run_lengths : the time points kept in each run of each observation, longest first. It is None
-        for matrices.
-    band : the frequencies that the series were filtered to in reading, or None.
+    covariances : ndarray of shape (n, p, p)
+        The matrices, in float64. A region that a subject lacks has a row and column of zeros.
+    n_samples : ndarray of shape (n,), or None
+        The time points behind each matrix, if they are known.
+    ids, visits : tuple of str, or None
+        A label for each scan. Without ids, table rows are paired by position.
+    regions : tuple of str, or None
+        A label for each region.
+    precision : float
+        The relative rounding of the stored matrices.
+    notes : tuple of str
+        Sentences on what was done in reading.
+    files : tuple of str
+        The files that were read.
+    aliases : tuple of str, or None
+        For each scan, the longer file name that its id was cut from.
+    length_column : str or None
+        The table column that holds `n_samples`, if one was named.
+    run_lengths : tuple of tuples of int, or None
+        The time points kept in each run of each scan, longest first. It is None for matrices.
+    band : Band or None
+        The frequencies that the series were filtered to in reading.
     """
 
     covariances: Floats
@@ -86,8 +96,9 @@ class Cohort:
         ----------
         key : mask, ids, positions or slice
             A mask has one True or False for each scan, in the cohort's order; a pandas Series that
-            is indexed by the ids may be in any order. Text is taken for ids, exactly as `ids`
-            spells them, and brings every visit of a subject. Whole numbers are positions from 0.
+            is indexed by the ids may be in any order, and one that is indexed by other ids is
+            refused. Text is taken for ids, exactly as `ids` spells them, and brings every visit of
+            a subject. Whole numbers are positions from 0.
 
         Returns
         -------
@@ -348,10 +359,12 @@ class Cohort:
         regions : list, optional
             The name of each region.
         fisher_z : bool, optional
-            Whether the values are Fisher z. If it is unset, matrices that look so are refused.
+            Whether the values are Fisher z. If it is unset, matrices that look so are refused,
+            and so are vectors whose values leave that open.
         triangle : {"lower", "upper"}, optional
             The triangle that vectors list, row by row. It is needed only if the values leave
-            that open.
+            that open. Give nilearn's vectors of weakly correlated covariances to its
+            `vec_to_sym_matrix` first.
         n_jobs : int, optional
             The number of cores to use for the check. The default is all of them.
 

@@ -16,6 +16,7 @@ _SINGLE = 2.0**-24
 _POWERS = 10.0 ** np.arange(12)
 _CHUNK = 2**17  # entries checked at a time, so that their float32 copy stays in cache
 _NOT_FINITE, _ASYMMETRIC, _INDEFINITE = 1, 2, 3
+_BEYOND_ONE = "values exceed the diagonal of 1"
 
 
 def check_matrices(
@@ -43,11 +44,7 @@ def check_matrices(
             "applied and pass fisher_z=True (--fisher-z), or use the series."
         )
     if suspect and fisher_z is None:
-        raise InputError(
-            f"The matrices look like Fisher z values: {suspect} in {name(0)}. Pass fisher_z=True "
-            "(--fisher-z) to turn them back into correlations, or fisher_z=False (--no-fisher-z) "
-            "if their off-diagonal values are correlations or covariances already."
-        )
+        raise _like_fisher_z(f"{suspect} in {name(0)}")
     blank = bool(suspect) and not (np.isfinite(diagonals[0]) & (diagonals[0] > 0)).any()
     if fisher_z or blank or not np.isfinite(diagonals).all() or np.isnan(matrices[:, 0]).any():
         matrices = matrices if owned else matrices.copy()
@@ -60,6 +57,10 @@ def check_matrices(
     faults = _find_faults(matrices, diagonals, precision, workers)
     if not faults.any():
         return matrices, precision
+    if fisher_z is None:
+        beyond = [i for i in np.flatnonzero(faults).tolist() if _exceeds_one(matrices[i])]
+        if len(beyond) > 1:  # one such matrix is more likely damaged
+            raise _like_fisher_z(f"{_BEYOND_ONE} in {listing(map(name, beyond), 3)}")
     advice = {
         _NOT_FINITE: "have missing or infinite values that do not fill a region's row and column",
         _ASYMMETRIC: "are not symmetric. If these are series, set time_axis (--time-axis); if "
@@ -89,12 +90,26 @@ def _unlike_covariances(matrices: Floats, diagonals: Floats) -> str | None:
         is_blank = not (diagonal < 0).any() and np.nan_to_num(first).any()
         return "the diagonal is zero or missing" if is_blank else None
     low, high = known.min(), known.max()
-    if low == high == 1 and np.nanmax(np.abs(first)) > 1.01:
-        return "values exceed the diagonal of 1"
+    if _exceeds_one(first):
+        return _BEYOND_ONE
     is_clipped = 2.6 < low == high < 20 or 17 < low <= high < 19  # arctanh of almost 1
     if is_clipped and np.allclose(diagonals[diagonals > 0], low, rtol=0.1 if low > 17 else 0):
         return f"the diagonal is {low:.3g} throughout" if np.triu(first, 1).any() else None
     return None
+
+
+def _exceeds_one(matrix: Floats) -> bool:
+    """Whether a matrix has the diagonal of correlations, and a value that none can have."""
+    known = matrix.diagonal()[matrix.diagonal() > 0]
+    return bool(known.size and (known == 1).all() and np.nanmax(np.abs(matrix)) > 1.01)
+
+
+def _like_fisher_z(evidence: str) -> InputError:
+    return InputError(
+        f"The matrices look like Fisher z values: {evidence}. Pass fisher_z=True (--fisher-z) to "
+        "turn them back into correlations, or fisher_z=False (--no-fisher-z) if their off-diagonal "
+        "values are correlations or covariances already."
+    )
 
 
 def _are_statistics(matrix: Floats) -> bool:

@@ -11,6 +11,8 @@ from capreg.files.scan import vector_sizes
 _NILEARN = 2**0.5  # its vectors have the diagonal divided by this
 _ROUNDING = 2e-3  # the most negative eigenvalue of a valid correlation matrix
 _NEARLY_SINGULAR = 0.1  # a least eigenvalue that a divided diagonal would give only by chance
+_AT_THE_EDGE = 0.05  # one that Fisher z values could not keep to without crossing zero
+_LINEAR = 0.5  # up to here, taking Fisher z for correlation changes real effects by a few percent
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,12 @@ def settle_folding(
             'regions in either order. Set triangle (--triangle) to "lower" or "upper", for the '
             "triangle that it lists row by row. nilearn's vectors and MATLAB's triu are lower; "
             "NumPy's triu_indices and R's lower.tri are upper."
+        )
+    if found and fisher_z is None and _may_be_fisher_z(vectors, found[0]):
+        raise InputError(
+            f"{name} holds a vector of {m:,} values with no diagonal, which may be correlations or "
+            "Fisher z values, and the results would differ. Pass fisher_z=False (--no-fisher-z) "
+            "for correlations, or fisher_z=True (--fisher-z) for Fisher z values."
         )
     if found:
         return found[0]
@@ -136,6 +144,13 @@ def _without_diagonal(
         return []
     correlations = np.tanh(vectors) if fisher_z else vectors
     return _most_valid(correlations, [Folding(p, order, None) for order in _orders(triangle)])
+
+
+def _may_be_fisher_z(vectors: Floats, folding: Folding) -> bool:
+    """Whether it matters, and nothing shows, that valid matrices hold correlations."""
+    if folding.diagonal is not None or np.abs(np.nan_to_num(vectors)).max() <= _LINEAR:
+        return False
+    return bool(np.median([_lowest(matrix) for matrix in folding.fold(vectors)]) > _AT_THE_EDGE)
 
 
 def _orders(triangle: str | None) -> list[str]:
