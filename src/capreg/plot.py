@@ -1,7 +1,7 @@
 """Plots of a fit. Each draws on `ax`, or on a new figure, and returns the axes.
 
-A `component` is a name such as "C2", or its number. `brain`, `image`, `patterns`, `networks` and
-`dfd` also take a loaded model.
+A `component` is a name such as "C2", or its number. `brain`, `image`, `patterns`, `networks`,
+`dfd` and `replication` also take a loaded model.
 
 Notes
 -----

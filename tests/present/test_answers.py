@@ -10,6 +10,7 @@ from scipy.stats import zscore
 import capreg
 from capreg.present.answers import Answers
 from capreg.present.atlas import Atlas
+from capreg.present.effects import change_cells
 from capreg.present.findings import Findings
 from capreg.present.location import Location
 from capreg.present.remarks import on_intervals
@@ -143,3 +144,15 @@ def test_a_negative_pattern_is_turned_and_says_which_way_the_variance_moves(fit)
     np.testing.assert_array_equal(drawn, second.collections[-1].get_offsets()[:, 0])
     assert drawn @ np.abs(drawn) > 0
     assert first.get_title().startswith("Variance rises")
+
+
+def test_a_table_marks_an_interval_that_its_p_value_does_not_support():
+    rows = {"ci_low": [0.1, 0.1, -0.1], "ci_high": 0.3, "p_value": [0.01, 0.4, 0.4]}
+    cells = change_cells(pd.DataFrame(rows).assign(component="C1", term="age", estimate=0.2))
+    assert list(cells["95% interval"].str.contains("fails the test")) == [False, True, False]
+
+
+def test_a_cause_of_exclusion_is_quoted_whole(study):
+    table = study.table.assign(**{"time in bed": study.table["age"].mask(study.table.index == 3)})
+    fit = capreg.fit(study.cohort, table, "`time in bed`", **QUICK)
+    assert "Dropped 1 subject (no value for time in bed): sub-004." in fit.describe()

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 import capreg
 from capreg import plot
 from capreg.present.partial import partial_scores
+from capreg.present.plots.canvas import literal
 
 EFFECT = "(0.01 + 0.02 * (sex == 'M')) * (age - 50) + 1.0 * (site == 'B')"
 
@@ -183,3 +184,28 @@ def test_trajectories_join_each_subjects_visits(ax):
 def test_a_plot_that_cannot_be_drawn_says_why(fit, draw, message):
     with pytest.raises(capreg.InputError, match=message):
         draw(fit)
+
+
+@pytest.mark.parametrize("width", range(8, 26))
+def test_a_label_keeps_a_level_beside_its_factor(width):
+    assert "sex = F" in literal("age (per 10) for sex = F", width, 5)
+    assert "M vs F" in literal("age (per 10) × sex M vs F", width, 5)
+
+
+def test_plots_say_that_a_component_failed(fit, ax):
+    assert "C2 did not pass" in plot.effects(fit, "C2").get_legend().get_title().get_text()
+    assert "C2 did not pass" in plot.curve(fit, "age", "C2").get_legend().get_title().get_text()
+    assert not plot.effects(fit, "C1").get_legend().get_title().get_text()
+    rows = {"level": ["A", "B"], "ci_low": 0.1, "ci_high": 0.3, "p_value": [0.01, 0.4]}
+    table = pd.DataFrame(rows).assign(component="C1", term="age", estimate=0.2, n_scans=50)
+    assert [(x.get_text(), x.xy[1]) for x in plot.forest(table, ax=ax).texts] == [
+        ("fails the test", 1)
+    ]
+    pyplot.close("all")
+
+
+def test_trajectories_over_visit_numbers_can_be_split(ax):
+    study = capreg.simulate(20, 3, n_visits=2)
+    fit = capreg.fit(study.cohort, study.table, "sex", n_components=1, n_permutations=0)
+    legend = plot.trajectories(fit, by="sex", ax=ax).get_legend()
+    assert [x.get_text() for x in legend.texts] == ["sex = F", "sex = M"]

@@ -116,7 +116,7 @@ class Answers:
         p_values = findings.components["p_value"]
         if not findings.passed:
             none = f"No component was found ({self._p(p_values.iloc[0])})."
-            spread = " The effect is real, but no single direction stands out."
+            spread = " There is evidence of a change, but no single direction stands out."
             return none + spread if findings.connectivity_changes else none
         details = "; ".join(f"{name}, {self._p(p_values[name])}" for name in findings.passed)
         answer = f"Found {count(len(findings.passed), 'component')} ({details})."

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from capreg.present.findings import is_unsupported
 from capreg.present.text import p_cell, percent, signed
 from capreg.result.model import Model
 
@@ -39,6 +40,8 @@ def change_cells(
 
 
 def intervals(effects: pd.DataFrame, show: Callable[[float], str] = percent) -> list[str]:
-    """Each row's interval, by default as percent changes."""
+    """Each row's interval, by default as percent changes. One that could mislead is marked."""
     limits = effects[["ci_low", "ci_high"]].to_numpy()
-    return ["n/a" if pd.isna(x).any() else " to ".join(map(show, x)) for x in limits]
+    cells = ["n/a" if pd.isna(x).any() else " to ".join(map(show, x)) for x in limits]
+    marks = is_unsupported(effects)
+    return [cell + " (fails the test)" * mark for cell, mark in zip(cells, marks, strict=True)]

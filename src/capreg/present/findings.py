@@ -91,5 +91,10 @@ def excludes_zero(effects: pd.DataFrame) -> pd.Series:
     return (effects["ci_low"] > 0) | (effects["ci_high"] < 0)
 
 
+def is_unsupported(effects: pd.DataFrame) -> pd.Series:
+    """Which rows exclude zero although their p-value, which tests the component too, is large."""
+    return excludes_zero(effects) & (effects["p_value"] > LEVEL)
+
+
 def _terms_and_contrasts(result: Result) -> dict[str, dict[str, float]]:
     return {term: {term: 1.0} for term in result.encoder.terms} | result.contrasts

@@ -5,7 +5,7 @@ import numpy as np
 from capreg.inference.permutation import LEVEL
 from capreg.messages import listing
 from capreg.present.changes import per_step, quotable, readable_effects
-from capreg.present.findings import Findings, excludes_zero
+from capreg.present.findings import Findings, excludes_zero, is_unsupported
 from capreg.present.terms import reference_advice
 from capreg.present.text import decimal, p_phrase, percent
 from capreg.result.result import Result
@@ -34,13 +34,13 @@ def on_intervals(result: Result, components: list[str]) -> list[str]:
     """Sentences on any effect on these components whose interval and p-value seem to disagree."""
     effects = quotable(readable_effects(result))
     effects = effects[effects["component"].isin(components)]
-    is_clear, lines = excludes_zero(effects), []
-    if (is_clear & (effects["p_value"] > LEVEL)).any():
+    lines = []
+    if is_unsupported(effects).any():
         lines.append(
             "An interval here excludes zero although its p is above 0.05. Go by the p-value, which "
             "is never below that of the component, whereas the interval takes it to be real."
         )
-    if (~is_clear & (effects["p_value"] <= LEVEL)).any():
+    if (~excludes_zero(effects) & (effects["p_value"] <= LEVEL)).any():
         lines.append(
             "An interval here includes zero although its p is at most 0.05. It is widened to allow "
             "for error in the direction, so that effect is not named in the finding."

@@ -156,7 +156,8 @@ class Result(Analysed):
         with HC3 errors and Satterthwaite degrees of freedom. With clusters, the errors have the
         correction of Mancl and DeRouen (2001). Six deals are averaged, and the robust search deals
         up to 48 times while more could change whether an interval excludes zero. The interval is
-        then stretched to take in the in-sample one.
+        then stretched to take in the in-sample one. It takes the component to be real, so one that
+        excludes zero shows an effect only if `p_value` is small too.
 
         A Gamma regression follows means, so one spike could decide it. Under the robust search, a
         variance that is both three times its fit and five robust standard deviations above it is

@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from capreg.errors import InputError
 from capreg.present.plots.canvas import BLUE, COLOURS, GREY, canvas, component_name, legend, literal
+from capreg.present.plots.loadings import caveat
 from capreg.present.plots.parameters import documented
 from capreg.present.plots.subjects import split_of
 from capreg.result.planning import TOO_SMALL
@@ -58,7 +59,9 @@ def curve(
     ticks = values[:: 1 + len(values) // _MOST_TICKS]
     ax.vlines(ticks, 0, 0.025, color=GREY, linewidth=0.5, transform=ax.get_xaxis_transform())
     if split:
-        legend(ax)
+        legend(ax, title=caveat(fit, name))
+    else:
+        ax.set_title(caveat(fit, name), fontsize="medium")
     return ax
 
 

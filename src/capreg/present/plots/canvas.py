@@ -1,5 +1,6 @@
 """What every plot shares: colours, axes and safe labels."""
 
+import re
 from collections.abc import Iterable
 from textwrap import fill
 from typing import Any
@@ -20,6 +21,7 @@ MARKERS = "o^sDvPX*"
 
 WIDTH, HEIGHT = 4.8, 3.3  # inches
 MANY = 500  # points; more are drawn as pixels, which keeps a vector file small
+_PAIR = re.compile(r"\S+ (=|vs) \S+")  # such as "sex = F", which stays on one line if it fits
 
 
 def canvas(ax: Axes | None, height: float = HEIGHT, width: float = WIDTH, **labels: str) -> Axes:
@@ -43,7 +45,9 @@ def literal(text: object, width: int = 26, lines: int = 2) -> str:
     printable = "".join(
         x if x.isprintable() or x == "\N{NO-BREAK SPACE}" else " " for x in str(text)
     )
-    return fill(printable, width, max_lines=lines, placeholder="…").replace("$", r"\$")
+    bound = _PAIR.sub(lambda x: x[0].replace(" ", "\0") if len(x[0]) <= width else x[0], printable)
+    wrapped = fill(bound, width, max_lines=lines, placeholder="…")
+    return wrapped.replace("\0", " ").replace("$", r"\$")
 
 
 def clipped(text: object, width: int = 24) -> str:
@@ -63,7 +67,7 @@ def name_rows(ax: Axes, labels: Iterable[str], size: str = "medium") -> None:
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
 
 
-def legend(ax: Axes, columns: int = 2) -> None:
+def legend(ax: Axes, columns: int = 2, title: str = "") -> None:
     """A legend above the axes, where it hides no data."""
     above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
     tight: dict[str, Any] = {
@@ -72,7 +76,7 @@ def legend(ax: Axes, columns: int = 2) -> None:
         "columnspacing": 1,
         "fontsize": "small",
     }
-    ax.legend(ncols=columns, frameon=False, **above | tight)
+    ax.legend(ncols=columns, frameon=False, title=title, **above | tight)
 
 
 def centred(values: Any) -> ScalarMappable:

@@ -10,12 +10,15 @@ from matplotlib.axes import Axes
 from capreg.errors import InputError
 from capreg.kinds import choice
 from capreg.present.effects import Scale
+from capreg.present.findings import is_unsupported
 from capreg.present.plots.canvas import BLUE, GREY, INK, canvas, clipped, legend, name_rows
 from capreg.present.plots.parameters import documented
 from capreg.result.levels import POOLED
 from capreg.result.sensitivity import MAIN
 
 _VAST = 15  # times the narrowest interval
+_LIMITS = ["ci_low", "ci_high"]
+_REMARK: dict[str, Any] = {"ha": "center", "va": "bottom", "size": "x-small", "color": INK}
 
 
 @documented
@@ -61,7 +64,7 @@ def forest(
     # One level that can hardly estimate the effect must not squash the others.
     widths = (rows["ci_high"] - rows["ci_low"]).to_numpy()
     if np.isfinite(widths).any() and (is_vast := widths > _VAST * np.nanmin(widths)).any():
-        limits = [0, *rows.loc[~is_vast, ["ci_low", "ci_high"]].dropna().to_numpy().ravel()]
+        limits = [0, *rows.loc[~is_vast, _LIMITS].dropna().to_numpy().ravel()]
         ax.set_xlim(min(limits) - 0.2 * np.ptp(limits), max(limits) + 0.2 * np.ptp(limits))
     labels = zip(rows[keys[0]], rows["n_scans"], strict=True)
     name_rows(ax, (f"{clipped(label)} ({n:,})" for label, n in labels))
@@ -112,4 +115,8 @@ def _intervals(
     ax: Axes, rows: pd.DataFrame, places: Any, colour: str, marker: str, **style: Any
 ) -> None:
     ax.hlines(places, rows["ci_low"], rows["ci_high"], color=colour, linewidth=1.8)
+    failed = is_unsupported(rows).to_numpy()
+    for place, (low, high) in zip(places[failed], rows[failed][_LIMITS].to_numpy(), strict=True):
+        middle = (low + high) / 2, place
+        ax.annotate("fails the test", middle, (0, 4), textcoords="offset points", **_REMARK)
     ax.plot(rows["estimate"], places, marker, color=colour, markersize=5.5, **style)

@@ -15,6 +15,7 @@ from capreg.present.plots.canvas import (
     literal,
     name_rows,
 )
+from capreg.present.plots.loadings import caveat
 from capreg.present.plots.parameters import documented
 from capreg.present.text import p_phrase
 from capreg.result.analysed import Analysed
@@ -29,7 +30,8 @@ def effects(fit: Result, component: str | int = "C1", *, ax: Axes | None = None)
     """Draw the held-out effects with their 95% intervals, beside the in-sample ones.
 
     A continuous term's effect is for a round step near its standard deviation, which the label
-    gives. The columns of a curve are drawn only if there is no other term.
+    gives. The columns of a curve are drawn only if there is no other term. At most 20 terms are
+    drawn. The legend says so if the component did not pass the test.
 
     Parameters
     ----------
@@ -52,7 +54,7 @@ def effects(fit: Result, component: str | int = "C1", *, ax: Axes | None = None)
     below = rows + 0.1 * is_held_out
     ax.plot(table["in_sample"], below, "D", color=INK, mfc="white", ms=5, label="In sample")
     name_rows(ax, labels, "medium" if pitch < 0.5 else "small")
-    legend(ax)
+    legend(ax, title=caveat(fit, name))
     return ax
 
 

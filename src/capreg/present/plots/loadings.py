@@ -9,7 +9,9 @@ from capreg.arrays import Floats
 from capreg.errors import InputError
 from capreg.inference.permutation import LEVEL
 from capreg.present.changes import clear_effects, movements
+from capreg.present.findings import Findings
 from capreg.present.plots.canvas import component_name, literal
+from capreg.present.text import p_phrase
 from capreg.result.model import Model
 from capreg.result.result import Result
 
@@ -60,6 +62,12 @@ def movement(fit: Model, component: str | int) -> str:
     if isinstance(fit, Result) and not (clear := clear_effects(fit, name)).empty:
         return literal(f"Variance {movements(clear, 1)}", 36)
     return ""
+
+
+def caveat(fit: Result, name: str) -> str:
+    """The title of a plot whose intervals take a component to be real, if that was not shown."""
+    p_value = Findings.of(fit).components["p_value"][name]
+    return f"{name} did not pass the test ({p_phrase(p_value)})" if p_value > LEVEL else ""
 
 
 def _rows(table: object, name: str, regions: pd.Index, more: list[str]) -> pd.DataFrame:

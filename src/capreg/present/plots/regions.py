@@ -50,7 +50,8 @@ def patterns(
 
     {returns}
     """
-    xlabel, _, values, bounds, _ = Loadings.of(fit, component, weights, stability, significant)
+    found = Loadings.of(fit, component, weights, stability, significant)
+    xlabel, values, bounds = found.label, found.shown, found.bounds
     leading = _leading(values, whole(1).check("top", top))
     leading = leading[np.argsort(-values[leading])]
     if len(leading) < (total := np.isfinite(values).sum()):

@@ -132,8 +132,10 @@ def trajectories(
     ax = canvas(ax, xlabel=variable.name if variable else "Visit", ylabel=f"{name} score ({kind})")
     if variable:
         x, split = _positions(ax, fit, variable), split_of(fit, variable, by)
+        line = partial_scores(fit, points, {variable.name, (split or variable).name})[1]
     else:
-        x, split = pd.Series(persons).groupby(persons).cumcount().to_numpy() + 1.0, None
+        x = pd.Series(persons).groupby(persons).cumcount().to_numpy() + 1.0
+        split = _factor(fit, by) if by else None
         ax.locator_params(axis="x", integer=True)
     groups = _groups(fit, split)
     repeated = np.flatnonzero(np.bincount(persons) > 1)
@@ -142,9 +144,9 @@ def trajectories(
         order, colour = members[np.argsort(x[members], kind="stable")], COLOURS[index]
         paths = [np.column_stack([x, points])[order[persons[order] == one]] for one in drawn]
         ax.add_collection(LineCollection(paths, colors=colour, linewidths=0.8, alpha=0.4))
-        ax.plot(*np.vstack(paths).T, **_dots(len(x), index, markersize=2.5))
+        dots = _dots(len(x), index, markersize=2.5, label=None if variable else label)
+        ax.plot(*np.vstack(paths).T, **dots)
         if variable:
-            line = partial_scores(fit, points, {variable.name, (split or variable).name})[1]
             ax.plot(x[order], line[order], color=colour if split else INK, lw=2.5, label=label)
     if split:
         legend(ax)
@@ -206,8 +208,11 @@ def _variable(fit: Result, name: str) -> Variable:
 
 def split_of(fit: Result, variable: Variable, by: str | None = None) -> Variable | None:
     """The factor that a plot against `variable` is split by."""
-    split = _variable(fit, by) if by else partner_of(fit, variable, len(COLOURS))
-    if split and not 1 < len(split.levels) <= len(COLOURS):
+    return _factor(fit, by) if by else partner_of(fit, variable, len(COLOURS))
+
+
+def _factor(fit: Result, by: str) -> Variable:
+    if not 1 < len((split := _variable(fit, by)).levels) <= len(COLOURS):
         raise InputError(f"by must be a factor of 2 to {len(COLOURS)} levels, unlike {by!r}.")
     return split
 
