@@ -92,18 +92,22 @@ def _describe(
     """The study with its scales and ranks. Without a study, the scans are screened alone."""
     if study is not None:
         lines = [*study.describe(), f"Tested columns: {listing(study.design.terms, 20)}."]
-        lines += _describe_matrices(study.covariances, study.space, cohort.precision)
+        lines += _describe_matrices(study.covariances, study.space, cohort.precision, options)
         return [*lines, *study.cautions]
     lines = [f"{cohort.describe()}.", *cohort.notes]
     with _collecting(problems):
         found = cohort.measure(np.arange(len(cohort)), cohort.names, options, problems)
-        lines += _describe_matrices(found.covariances, found.space, cohort.precision)
+        lines += _describe_matrices(found.covariances, found.space, cohort.precision, options)
     return lines
 
 
-def _describe_matrices(covariances: Floats, space: Space, precision: float) -> list[str]:
+def _describe_matrices(
+    covariances: Floats, space: Space, precision: float, options: Options
+) -> list[str]:
     totals = f"Total variance of a scan: {_spread(space.totals, '.3g')}."
-    return [totals, _describe_ranks(covariances, precision)] if space.has_edges else [totals]
+    if not space.has_edges:
+        return [totals]
+    return [totals, _describe_ranks(covariances, precision, options.n_jobs)]
 
 
 def _pairs(cohort: Cohort | None, table: Any, options: Options, problems: list[str]) -> list[str]:
@@ -138,7 +142,7 @@ def _check_table_alone(table: Any, problems: list[str], options: Options) -> Non
                     cleaner.column(name, as_factor=name in marked)
 
 
-def _describe_ranks(covariances: Floats, precision: float) -> str:
+def _describe_ranks(covariances: Floats, precision: float, n_jobs: int | None) -> str:
     n, p, _ = covariances.shape
     tolerance = max(1e-10, 4 * precision * p**0.5)
 
@@ -147,7 +151,7 @@ def _describe_ranks(covariances: Floats, precision: float) -> str:
         return int((np.linalg.eigvalsh(matrix / np.outer(scales, scales)) > tolerance).sum())
 
     sample = covariances[:: -(-n // _MOST_RANKS)]
-    workers = Workers(progress=False) if p > 50 else SERIAL
+    workers = Workers(n_jobs, progress=False) if p > 50 else SERIAL
     ranks = np.array(list(workers.map(rank, list(sample), label="Ranks")))
     which = "a scan" if len(sample) == n else f"{len(sample)} of the scans"
     pooled = rank(covariances.mean(axis=0))

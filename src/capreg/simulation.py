@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from capreg.arrays import Floats
 from capreg.cohort.cohort import Cohort
 from capreg.errors import InputError
+from capreg.messages import listing
 from capreg.result.tables import by_component
 from capreg.solver.components import patterns
 from capreg.solver.vectors import signed, unit
@@ -22,9 +23,14 @@ class Simulation:
 
     Attributes
     ----------
-    cohort, table : the arguments for `capreg.fit`.
-    series : a (T, p) array for each row of the table.
-    directions, patterns : regions × planted components, scaled as a fit's are.
+    cohort : Cohort
+        The scans, for `capreg.fit`.
+    table : DataFrame
+        Their covariates, for `capreg.fit`.
+    series : list of ndarray
+        A (T, p) array for each row of the table.
+    directions, patterns : DataFrame
+        A row for each region and a column for each planted component, scaled as a fit's are.
     """
 
     cohort: Cohort
@@ -89,6 +95,8 @@ def simulate(
     >>> study.cohort, study.directions.shape
     (<Cohort: 40 subjects, 5 regions, 200 time points>, (5, 2))
     """
+    if not abs(autocorrelation) < 1:
+        raise InputError(f"autocorrelation must lie between -1 and 1, but is {autocorrelation}.")
     rng = np.random.default_rng(seed)
     table = _draw_table(n_subjects, n_visits, family_size, rng) if table is None else table
     maps = _default_maps(n_regions) if mixing is None else np.asarray(mixing, float)
@@ -99,13 +107,19 @@ def simulate(
 
     log_variances = scatter * rng.standard_normal((len(table), maps.shape[1]))
     for column, spread in (("participant_id", subject_scatter), ("family", family_scatter)):
+        if spread and column not in table:
+            raise InputError(
+                f"Scatter by {column} needs that column. Put it in the table, or for the default "
+                "table set a family_size above 1."
+            )
         if spread:
             codes = pd.factorize(table[column])[0]
             log_variances += spread * rng.standard_normal((codes.max() + 1, maps.shape[1]))[codes]
     for source, effect in enumerate(effects):
-        values = table.eval(effect, engine="python") if isinstance(effect, str) else effect
-        log_variances[:, source] += np.asarray(values, float)
+        log_variances[:, source] += _effect(effect, table)
 
+    if np.size(n_samples) not in (1, len(table)):
+        raise InputError(f"n_samples must be one number, or one for each of {len(table)} scans.")
     lengths = np.broadcast_to(n_samples, len(table))
     sources = rng.standard_normal((lengths.max(), *log_variances.shape))
     if autocorrelation:
@@ -119,6 +133,21 @@ def simulate(
         series, ids=table.get("participant_id"), visits=table.get("session"), time_axis="rows"
     )
     return Simulation(cohort, table, series, *_truth(maps, len(effects)))
+
+
+def _effect(effect: str | ArrayLike, table: pd.DataFrame) -> Floats:
+    """(n,) log variances, from an expression or from values."""
+    try:
+        given = table.eval(effect, engine="python") if isinstance(effect, str) else effect
+        values = np.broadcast_to(np.asarray(given, float), len(table))
+    except (NameError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(
+            f"An effect must be an expression in {listing(table.columns)}, or a number for each of "
+            f"{len(table)} scans ({error})."
+        ) from None
+    if not np.isfinite(values).all():
+        raise InputError("An effect is missing or infinite for some scans. Complete the table.")
+    return values
 
 
 def _draw_table(

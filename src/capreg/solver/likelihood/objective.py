@@ -74,7 +74,7 @@ class Objective:
         `combined` is `stack.combine(point.contrast)`, which a caller may reuse from nearby.
         """
         hessian = combined - 4 * self.batch.full.curvature(point.full, point.images)
-        if point.null:
+        if point.null is not None:
             hessian += 4 * self.batch.null.curvature(point.null, point.images)
         else:
             np.einsum("...ii->...i", hessian)[:] -= 2
