@@ -209,3 +209,10 @@ def test_values_beyond_one_in_later_subjects_show_fisher_z():
     matrices = np.array([[[1, z], [z, 1]] for z in (0.3, 0.6, 1.2, 0.4, 1.4)])
     with pytest.raises(InputError, match="exceed the diagonal of 1 in subject 3"):
         Cohort.from_covariances(matrices)
+
+
+def test_three_correlations_are_not_taken_for_two_regions():
+    vectors = np.random.default_rng(0).normal([0.6, 0.3, 0.5], 0.03, (12, 3))
+    for fisher_z in (None, False, True):
+        with pytest.raises(InputError, match="2 regions with a diagonal, or of 3 without"):
+            Cohort.from_covariances(vectors, triangle="lower", fisher_z=fisher_z)

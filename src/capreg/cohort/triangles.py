@@ -12,6 +12,7 @@ _NILEARN = 2**0.5  # its vectors have the diagonal divided by this
 _ROUNDING = 2e-3  # the most negative eigenvalue of a valid correlation matrix
 _NEARLY_SINGULAR = 0.1  # a least eigenvalue that a divided diagonal would give only by chance
 _AT_THE_EDGE = 0.05  # one that Fisher z values could not keep to without crossing zero
+_BY_ACCIDENT = 10  # values; so few may have their largest where a diagonal would be
 _LINEAR = 0.5  # up to here, taking Fisher z for correlation changes real effects by a few percent
 
 
@@ -61,6 +62,11 @@ def settle_folding(
     """The one way in which a sample of (k, m) vectors gives valid matrices. Otherwise, ask."""
     m = vectors.shape[1]
     found = _with_diagonal(vectors, triangle) or _without_diagonal(vectors, triangle, fisher_z)
+    if found and _may_lack_diagonal(vectors, found[0], triangle, fisher_z):
+        raise InputError(
+            f"{name} holds a vector of {m} values, which gives a valid matrix of {found[0].p} "
+            f"regions with a diagonal, or of {found[0].p + 1} without one. Give square matrices."
+        )
     if len({folding.diagonal for folding in found}) > 1:
         raise InputError(
             f"{name} holds a vector of {m:,} values, which gives a valid covariance whether or not "
@@ -113,7 +119,7 @@ def _is_bounded(values: Floats) -> bool:
 
 
 def _with_diagonal(vectors: Floats, triangle: str | None) -> list[Folding]:
-    """A diagonal in the right places is no accident, so these readings come first."""
+    """A diagonal in the right places is seldom an accident, so these readings come first."""
     sizes = vector_sizes(vectors.shape[1])
     if "square" in sizes:
         whole = Folding(sizes["square"], None)
@@ -144,6 +150,21 @@ def _without_diagonal(
         return []
     correlations = np.tanh(vectors) if fisher_z else vectors
     return _most_valid(correlations, [Folding(p, order, None) for order in _orders(triangle)])
+
+
+def _may_lack_diagonal(
+    vectors: Floats, folding: Folding, triangle: str | None, fisher_z: bool | None
+) -> bool:
+    """Whether a few correlations may have passed for covariances of one region fewer."""
+    if not (folding.triangle and folding.diagonal) or folding.size > _BY_ACCIDENT:
+        return False
+    known = np.nan_to_num(vectors, posinf=0, neginf=0)
+    is_constant = np.ptp(np.einsum("ijj->ij", folding.fold(known))) < _ROUNDING
+    return (
+        not is_constant
+        and _is_bounded(known)
+        and bool(_without_diagonal(known, triangle, fisher_z))
+    )
 
 
 def _may_be_fisher_z(vectors: Floats, folding: Folding) -> bool:
