@@ -10,6 +10,10 @@ from capreg.options import Options, Stage
 from capreg.study.preparing import prepare
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ABIDE_COMMAND = (
+    *(DATA / "abide/rois_ho/*.1D", DATA / "abide/phenotypes.csv"),
+    *("--formula", "AGE_AT_SCAN", "--adjust", "SITE_ID + func_mean_fd"),
+)
 
 _ABIDE = "abide/rois_ho/*.1D", "abide/phenotypes.csv"
 _ABIDE_NAMES = {"AGE_AT_SCAN": "age", "SEX": "sex", "DX_GROUP": "diagnosis", "SITE_ID": "site"}

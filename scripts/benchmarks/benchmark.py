@@ -1,6 +1,6 @@
 """Time capreg beside the peers that are installed, in one run.
 
-    python -m scripts.benchmarks.benchmark fit | inference | large | visits [--peers capr funcoin]
+    python -m scripts.benchmarks.benchmark fit|inference|large|memory|visits [--peers capr funcoin]
 
 Times run from arrays in memory to the result, input checks included, and are medians.
 """
@@ -114,6 +114,14 @@ def bench_large(others):
         )
 
 
+def bench_memory(others):
+    """The peak beyond the matrices, as a share of their size."""
+    for n, p in (*SIZES[2:], (150, 400), (40_000, 55)):
+        covariances, covariates = simulated(n, p, n_samples=100)
+        share = peak_memory(partial(whole, covariances, covariates, 2)) / covariances.nbytes
+        print(f"{n:,} × {p}: {share:.2f} of {covariances.nbytes / 1e6:,.0f} MB", flush=True)
+
+
 def bench_visits(others):
     """Fit, test and effects on 6,000 scans, as independent and as 2,000 subjects' visits."""
     effects = ["0.01 * age + 0.1 * time"]
@@ -136,6 +144,7 @@ if __name__ == "__main__":
         "fit": bench_fit,
         "inference": bench_inference,
         "large": bench_large,
+        "memory": bench_memory,
         "visits": bench_visits,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from scripts.benchmarks.timing import command_seconds
-from scripts.cohorts import DATA
+from scripts.cohorts import ABIDE_COMMAND, DATA
 
 
 def report_cost(name, out, *arguments):
@@ -27,13 +27,11 @@ with TemporaryDirectory() as name:
     options = ("--formula", "age * sex", "--adjust", "site", "--atlas", study / "regions.tsv")
     report_cost("Demo study", scratch / "three", series, table, *options)
     if DATA.is_dir():
-        abide = (DATA / "abide/rois_ho/*.1D", DATA / "abide/phenotypes.csv", "--formula")
-        abide += ("AGE_AT_SCAN", "--adjust", "SITE_ID + func_mean_fd")
         bare = ("--n-components", 2, "--n-permutations", 0, "--no-report")
         for label, more in (("without inference or report", bare), ("all defaults", ())):
-            taken = command_seconds("fit", *abide, *more, "--out", scratch / label)
+            taken = command_seconds("fit", *ABIDE_COMMAND, *more, "--out", scratch / label)
             print(f"| ABIDE, {label} | {taken:.1f} s |")
         atlas = ("--atlas", DATA / "atlases/abide_ho_centroids.csv")
-        report_cost("ABIDE", scratch / "abide", *abide, *atlas)
+        report_cost("ABIDE", scratch / "abide", *ABIDE_COMMAND, *atlas)
     else:
         print("\nABIDE was skipped: it is not at ../shared/data.")

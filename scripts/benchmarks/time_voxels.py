@@ -9,12 +9,14 @@ of its own, after one unmeasured pass that leaves the files in the system's cach
 import argparse
 import multiprocessing
 import resource
+import shutil
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import nibabel
 import numpy as np
 
 N_SUBJECTS, LENGTH, PLANTED, SLOPE = 40, 50, 6, 0.6
@@ -40,10 +42,26 @@ def generate(folder, p):
     np.save(folder / "pattern.npy", maps[PLANTED])
 
 
+def compress(source, folder):
+    """The same series as .nii.gz files of a grid that a mask fills."""
+    if (folder / "mask.nii.gz").exists():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in source.glob("sub-*.npy"):
+        volumes = np.load(path).T.reshape(100, 100, -1, LENGTH)
+        nibabel.Nifti1Image(volumes, np.eye(4)).to_filename(folder / f"{path.stem}.nii.gz")
+    for name in ("table.csv", "pattern.npy"):
+        shutil.copy(source / name, folder)
+    mask = np.ones(volumes.shape[:3], np.uint8)
+    nibabel.Nifti1Image(mask, np.eye(4)).to_filename(folder / "mask.nii.gz")
+
+
 def load_and_sum(folder):
     start = time.perf_counter()
     for path in sorted(folder.glob("sub-*.npy")):
         np.load(path).sum()
+    for path in sorted(folder.glob("sub-*.nii.gz")):
+        np.asarray(nibabel.load(path).dataobj).sum()
     return {"seconds": time.perf_counter() - start}
 
 
@@ -52,7 +70,8 @@ def fit(folder, rank, n_jobs):
     from capreg import fit, read
 
     start = time.perf_counter()
-    cohort = read(folder / "sub-*.npy", n_jobs=n_jobs, progress=False)
+    mask = next(folder.glob("mask.*"), None)
+    cohort = read(folder / "sub-*", mask=mask, n_jobs=n_jobs, progress=False)
     result = fit(cohort, folder / "table.csv", "x", rank=rank, n_jobs=n_jobs, progress=False)
     pattern = result.patterns["C1"].to_numpy()
     seconds = time.perf_counter() - start
@@ -86,13 +105,15 @@ def row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def measure(root, sizes, ranks, n_jobs, repeats):
+def measure(root, sizes, ranks, n_jobs, repeats, is_compressed):
     row("Voxels", "Rank", "Figure", "Measured", "Target")
     row(*["---"] * 5)
     smallest = {}
     for p in sizes:
         folder, is_full = root / str(p), p == 10**6
         alone(generate, folder, p)
+        if is_compressed:
+            alone(compress, folder, folder := root / f"{p}-nifti")
         alone(load_and_sum, folder)
         plain = best(repeats, load_and_sum, folder)["seconds"]
         row(f"{p:,}", "", "One pass that loads and sums", f"{plain:.2f} s", "")
@@ -103,6 +124,8 @@ def measure(root, sizes, ranks, n_jobs, repeats):
             row(*case, "Read, fit and test", against, "at most 4×" * is_full)
             row(*case, "Peak memory", f"{run['memory']:.2f} GB", "at most 2 GB" * is_full)
             row(*case, "Cosine with the planted pattern", f"{run['cosine']:.3f}", "at least 0.95")
+            if is_compressed:
+                continue
             if p == sizes[0]:
                 smallest[rank] = seconds
                 other = alone(incremental_pca, folder, run["rank"])["seconds"]
@@ -117,12 +140,14 @@ def main():
     parser.add_argument("--data", type=Path, help="keep the data here, and reuse any that is there")
     parser.add_argument("--voxels", type=int, nargs="+", default=[10**5, 10**6])
     parser.add_argument("--ranks", type=int, nargs="+", default=[10, 0], help="0 is the default")
+    parser.add_argument("--nifti", action="store_true", help="time .nii.gz files instead")
     parser.add_argument("--n-jobs", type=int)
     parser.add_argument("--repeats", type=int, default=3, help="the fastest run is reported")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = options.data or Path(scratch)
-        measure(root, sorted(options.voxels), options.ranks, options.n_jobs, options.repeats)
+        sizes = sorted(options.voxels)
+        measure(root, sizes, options.ranks, options.n_jobs, options.repeats, options.nifti)
 
 
 if __name__ == "__main__":

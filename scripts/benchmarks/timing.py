@@ -1,9 +1,11 @@
 """Clocks and a memory gauge for the timing scripts."""
 
+import os
 import subprocess
 import sys
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +21,12 @@ def timed(function, repeats=1):
     return float(np.median(seconds)), value
 
 
-def command_seconds(*arguments, repeats=1):
-    """The median seconds of a capreg command, in a new process."""
+def command_seconds(*arguments, repeats=1, source=None):
+    """The median seconds of a capreg command, in a new process and from any other `source`."""
     command = [Path(sys.executable).with_name("capreg"), *map(str, arguments)]
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True), repeats)[0]
+    environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+    run = partial(subprocess.run, command, check=True, capture_output=True, env=environment)
+    return timed(run, repeats)[0]
 
 
 def peak_memory(function):
