@@ -1,4 +1,4 @@
-"""Measure covariate assisted SVD, and print the figures of docs/svd.md.
+"""Measure covariate assisted SVD, and print the figures of docs/calibration.md.
 
 python -m scripts.simulations.coupling simulated|abide|time [--runs 2000]
 """

@@ -1,4 +1,4 @@
-"""Measure mediation and reliability, and print the figures of docs/mediation.md and visits.md.
+"""Measure mediation and reliability, and print the figures of docs/calibration.md.
 
 python -m scripts.simulations.mediation nulls|effects|reliability [--runs 2000]
 """
@@ -39,7 +39,7 @@ def null(seed, **settings):
 def effect(seed, **settings):
     """The true indirect effect is 0.5."""
     fit, results = draw(seed, **settings), {}
-    for name, correct_noise in {"": False, "corrected ": True}.items():
+    for name, correct_noise in {"": None, "uncorrected ": False}.items():
         table = fit.mediation("y", correct_noise=correct_noise)
         results[f"{name}bias"] = table["indirect"].item() / 0.5 - 1
         results[f"{name}covers"] = covers(table, 0.5)

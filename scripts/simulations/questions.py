@@ -1,4 +1,4 @@
-"""Measure the methods that follow a fit, and print the figures of docs/paper.md.
+"""Measure the methods that follow a fit, and print figures of docs/calibration.md and power.md.
 
 python -m scripts.simulations.questions TABLE [--runs 1000]
 """

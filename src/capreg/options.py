@@ -84,7 +84,7 @@ class Options:
         "that holds it. Without it, subjects weigh the same.")
     fisher_z: bool | None = _option(Stage.READING, None, kinds.SWITCH,
         "For matrices: whether they hold Fisher z values. If it is unset, matrices that look so "
-        "are refused, and so are vectors whose values leave that open.")
+        "are refused, and so are vectors whose values leave that open, unless `triangle` is set.")
     triangle: str | None = _option(Stage.READING, None, choice("lower", "upper"),
         "For matrices that are stored as vectors: the triangle that they list, row by row. It is "
         "needed only if the values leave that open.")

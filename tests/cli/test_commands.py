@@ -204,6 +204,28 @@ def test_apply_reports_a_replication_in_the_chosen_subjects(study):
     assert read("scored/replication.tsv")["estimate"].item() == pytest.approx(10 * slope)
 
 
+@pytest.mark.parametrize("n_sources", [1, 4])
+def test_apply_says_when_only_total_variance_replicates(study, n_sources):
+    first = capreg.simulate(100, 4, effects=["0.02 * age"])
+    capreg.fit(first.cohort, first.table, "age", n_components=1).save("model.npz")
+    new = capreg.simulate(40, 4, effects=["0.02 * age"] * n_sources, seed=1)
+    for subject, series in zip(new.table["participant_id"], new.series, strict=True):
+        np.savetxt(f"{subject}.txt", series)
+    new.table.to_csv("new.csv", index=False)
+    printed = run("apply", "model.npz", "sub-*.txt", "--table", "new.csv")
+    for text in (printed, Path("scored/report.html").read_text("utf-8")):
+        assert "1 passed again" in text
+        assert ("only a change in the total" in text) == (n_sources == 4)
+    with pytest.raises(capreg.InputError, match="was fitted on"):
+        capreg.load("model.npz").replicate(first.cohort, first.table, relative=True)
+
+
+def test_a_matrix_keeps_its_labels_as_text_and_seven_digits():
+    labels = pd.Index(["=a", "b\tc"], name="region")
+    text = outputs._square_tsv(pd.DataFrame([[0, 1 / 3], [1 / 3, 0]], labels, labels))
+    assert text == 'region\t\'=a\t"b\tc"\n\'=a\t0\t0.3333333\n"b\tc"\t0.3333333\t0\n'
+
+
 def test_labels_stay_text_in_a_spreadsheet():
     labels = ["=1+1", "@a", "-b", " +c", "sub-01", "007", "-3", "-1.5e3"]
     table = pd.DataFrame({"=x": -0.5}, index=pd.Index(labels, name="subject"))

@@ -91,7 +91,7 @@ def test_many_covariates_do_not_make_total_variance_change():
 def test_correlations_have_no_effect_on_total_variance(study):
     cohort = capreg.Cohort.from_covariances([np.corrcoef(x.T) for x in study.series])
     fit = capreg.fit(cohort, study.table, "age", **QUICK)
-    assert "because the input is correlations" in fit.summary()
+    assert "because the matrices are correlations" in fit.summary()
     assert Findings.of(fit).total is None
 
 
@@ -126,7 +126,11 @@ def test_regions_are_named_only_if_the_map_beats_chance(fit):
     assert known.sentence == "It clearly involves 1 region: 1."
     for location in (doubtful, faint):
         assert "location is uncertain" in location.sentence
-        assert "location is uncertain" in Answers(fit, {"C1": location}).headline
+        assert "no map is reliable" in Answers(fit, {"C1": location}).headline
+    narrow = Location(rows.assign(reproducibility=0.76, chance=0.5), Atlas.of(None, fit), "region")
+    assert narrow.sentence == "It may involve 1 region: 1."
+    assert "borderline" in narrow.evidence
+    assert "borderline" not in known.evidence
 
 
 def test_only_the_regions_of_the_network_pass():

@@ -6,6 +6,8 @@ import pytest
 
 import capreg
 from capreg.present.atlas import Atlas
+from capreg.present.plots.canvas import canvas, legend, name_rows
+from capreg.present.report.drawing import draw
 from capreg.present.report.page import pictures
 from capreg.present.report.sections import Report
 
@@ -84,6 +86,30 @@ def test_the_methods_describe_this_run():
     for phrase in ("80 scans of 40 subjects", "whole clusters", "Mancl LA", "shrinkage of 0.1"):
         assert phrase in html
     assert "C1_trajectories" in names
+
+
+def test_the_methods_say_who_was_left_out():
+    study = capreg.simulate(60, 4)
+    study.table.loc[study.table["age"].idxmax(), "sex"] = None
+    html, _ = report_on(study, "sex", where="age > 30", n_components=1, n_permutations=0)
+    methods = html.partition("We applied")[2]
+    assert "had to meet the condition age &gt; 30" in methods
+    assert "1 subject (no value for sex)" in methods
+
+
+@pytest.mark.parametrize("width", [2.4, 4.8])
+def test_a_picture_holds_all_its_labels(width):
+    def plot(ax):
+        drawn.append(canvas(ax, 2, width, xlabel="Change", ylabel="Region", title="A\ntitle"))
+        name_rows(ax, ["a long label", "b"])
+        ax.plot([0, 1e-3], [0, 1], label="line")
+        legend(ax)
+
+    drawn = []
+    draw("name", "caption", plot)
+    box, size = drawn[0].figure.get_tightbbox(), drawn[0].figure.get_size_inches()
+    margins = np.r_[box.min, size - box.max]
+    assert ((margins > 0) & (margins < 0.2)).all()
 
 
 def test_without_a_test_none_is_claimed():

@@ -68,7 +68,8 @@ def test_a_slope_that_the_search_made_is_no_first_path():
 
 def test_the_correction_undoes_the_shrinkage_by_noise():
     fit = draw(0, scatter=0.15, b=5, n=600)
-    assert fit.mediation("y")["path_b_high"].item() < 4
+    assert fit.mediation("y", correct_noise=False)["path_b_high"].item() < 4
+    assert fit.mediation("y")["path_b"].item() == pytest.approx(5, rel=0.1)
     assert fit.mediation("y", correct_noise=True)["path_b"].item() == pytest.approx(5, rel=0.1)
     with pytest.raises(capreg.InputError, match="too much to correct"):
         draw(0, scatter=0).mediation("y", correct_noise=True)

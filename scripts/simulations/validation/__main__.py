@@ -1,4 +1,4 @@
-"""Reproduce the tables and figures of docs/validation.md and docs/baselines.md, on one core."""
+"""Reproduce docs/validation.md and the comparisons in power.md and calibration.md, on one core."""
 
 import argparse
 import time

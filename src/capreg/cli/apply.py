@@ -1,5 +1,6 @@
 """`capreg apply`: score new subjects with a saved model."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,6 +64,7 @@ def _score(
     """Print what is found. Return the files and the record of the run."""
     from capreg.cli import outputs
     from capreg.present.effects import Scale, change_cells
+    from capreg.present.replication import verdict
     from capreg.present.text import tabulated
     from capreg.reading.filenames import without
     from capreg.study.rows import choose, pair
@@ -88,7 +90,8 @@ def _score(
     typer.echo("\n".join(lines))
     if (effects := tables.get("replication.tsv")) is not None:
         cells = tabulated(change_cells(effects, show=Scale.of(saved).show))
-        typer.echo(f"\nChange in {Scale.of(saved).changing} for one unit:\n{cells}")
+        typer.echo("\n".join(["", *verdict(saved, effects)]))
+        typer.echo(f"Change in {Scale.of(saved).changing} for one unit:\n{cells}")
     if table and options.report:
         tables |= outputs.application(saved, lines, effects, tables.get("deviations.tsv"))
     inputs = {"model": model, "table": table, "files": cohort.files}
@@ -111,7 +114,11 @@ def _with_covariates(
         refusals.append(str(error))
         lines.append(f"No deviations were written. {error}")
     try:
-        tables["replication.tsv"] = saved.replicate(cohort, table, **options.only(_REPLICATION))
+        replicate = partial(saved.replicate, cohort, table, **options.only(_REPLICATION))
+        tables["replication.tsv"] = effects = replicate()
+        if saved.has_units and saved.sets is None:
+            shares = replicate(relative=True)
+            effects[["share_estimate", "share_p_value"]] = shares[["estimate", "p_value"]]
     except InputError as error:
         refusals.append(str(error))
         lines.append(f"No replication was written. {error}")

@@ -78,13 +78,14 @@ def settle_folding(
             f"{name} holds a vector of {m:,} values, which gives a valid matrix of {found[0].p} "
             'regions in either order. Set triangle (--triangle) to "lower" or "upper", for the '
             "triangle that it lists row by row. nilearn's vectors and MATLAB's triu are lower; "
-            "NumPy's triu_indices and R's lower.tri are upper."
+            "NumPy's triu_indices and R's lower.tri are upper. Values without a diagonal are then "
+            "taken as correlations, so set fisher_z (--fisher-z) too if they are Fisher z values."
         )
-    if found and fisher_z is None and _may_be_fisher_z(vectors, found[0]):
+    if found and triangle is None and fisher_z is None and _may_be_fisher_z(vectors, found[0]):
         raise InputError(
-            f"{name} holds a vector of {m:,} values with no diagonal, which may be correlations or "
-            "Fisher z values, and the results would differ. Pass fisher_z=False (--no-fisher-z) "
-            "for correlations, or fisher_z=True (--fisher-z) for Fisher z values."
+            f"{name} holds a triangle of {m:,} values without its diagonal. They may be "
+            "correlations or Fisher z values, and the results would differ. Pass fisher_z=False "
+            "(--no-fisher-z) for correlations, or fisher_z=True (--fisher-z) for Fisher z values."
         )
     if found:
         return found[0]

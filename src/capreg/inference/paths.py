@@ -13,6 +13,7 @@ from capreg.solver.regressors import Regressors
 
 _MOST_STEPS = 25
 _QUANTILES = ndtri((np.arange(300) + 0.5) / 300) / ndtri(0.975)
+_LEAST_NOISE = 0.1  # less shrinks a path too little to matter
 _MOST_NOISE = 0.5  # of a score's variance; a larger correction would rest on the noise's estimate
 
 
@@ -36,8 +37,11 @@ def product(first: Estimates, second: Estimates) -> Estimates:
     return Estimates(first.estimate * second.estimate, draws.std(axis=1), low, high, p_value)
 
 
-def denoised(scores: Floats, regressors: Regressors, n_samples: Floats) -> Floats:
-    """Regression calibration: what (k, n) log variances predict of their values in endless scans.
+def denoised(
+    scores: Floats, regressors: Regressors, n_samples: Floats, always: bool
+) -> tuple[Floats, Floats]:
+    """Regression calibration: what (k, n) log variances predict of their values in endless scans,
+    and the (k,) shares of their variance that were taken out as noise.
 
     The log variance of T independent time points has a sampling variance of 2 / (T - 1).
     """
@@ -45,12 +49,13 @@ def denoised(scores: Floats, regressors: Regressors, n_samples: Floats) -> Float
     residuals = (batch.residuals(scores[None]) - batch.trends(scores[None]))[0]
     n_free = scores.shape[1] - batch.tested.shape[1] - batch.adjusted.shape[1] - batch.levels.count
     noise = np.mean(2 / (n_samples - 1)) * n_free / np.square(residuals).sum(axis=1)
-    if noise.max() > _MOST_NOISE:
+    if always and noise.max() > _MOST_NOISE:
         raise InputError(
             f"Sampling noise is {min(noise.max(), 1):.0%} of a score's variance, which is too much "
             "to correct. Leave out correct_noise."
         )
-    return scores - noise[:, None] * residuals
+    noise *= always | ((noise > _LEAST_NOISE) & (noise <= _MOST_NOISE))
+    return scores - noise[:, None] * residuals, noise
 
 
 def _quantiles(path: Estimates) -> Floats:

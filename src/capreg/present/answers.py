@@ -20,6 +20,7 @@ QUESTIONS = (
     "2. Does connectivity change?",
     "3. In which networks?",
 )
+_AUC = "area under the ROC curve (AUC)"
 _NOT_TESTED = "This was not tested."
 
 
@@ -71,7 +72,7 @@ class Answers:
         if has_fixed_total(self.result):
             variances = np.einsum("ijj->ij", self.result.study.covariances)
             if self.result.standardize == "correlation" or np.allclose(variances, 1, atol=1e-3):
-                return "It cannot, because the input is correlations."
+                return "It cannot, because the matrices are correlations."
             return "It cannot, because every matrix is scaled to the same total."
         if (total := self._findings.total) is None or total["p_holm"].isna().all():
             return _NOT_TESTED
@@ -100,7 +101,7 @@ class Answers:
             return f"No change was found ({self._p(whole['p_value'])})."
         answer = f"Yes ({self._p(whole['p_value'])}), beyond any change in overall scale."
         if pd.notna(whole["correlation"]):
-            auc = f" and an AUC of {decimal(whole['auc'])}" if pd.notna(whole["auc"]) else ""
+            auc = f" and an {_AUC} of {decimal(whole['auc'])}" if pd.notna(whole["auc"]) else ""
             answer += (
                 f" In held-out subjects, connectivity predicts {terms_tested(self.result)} with a "
                 f"correlation of {decimal(whole['correlation'])}{auc}."
@@ -164,7 +165,10 @@ class Answers:
         found = count(len(passed), "component")
         known = [name for name, location in self.locations.items() if location.is_known]
         if self.locations and not known:
-            return "Its location is uncertain, and it may be spread over many directions."
+            return (
+                f"The search found {found}, but no map is reliable, so the change may be spread "
+                "over many directions."
+            )
         if len(known) < len(self.locations):
             return f"The search found {found}, but only {joined(known)} can be located."
         return f"The search found {found}."

@@ -36,6 +36,9 @@ def change_cells(
         "95% interval": intervals(effects, show),
         "p": [p_cell(p, n_permutations) for p in effects["p_value"]],
     }
+    if "share_estimate" in effects:
+        columns["In its share"] = effects["share_estimate"].map(show)
+        columns["Share’s p"] = [p_cell(p, 0) for p in effects["share_p_value"]]
     return pd.DataFrame(columns | ({"Scans": effects["n_scans"]} if "n_scans" in effects else {}))
 
 

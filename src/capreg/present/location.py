@@ -11,6 +11,8 @@ from capreg.present.atlas.atlas import NO_NETWORK, Atlas
 from capreg.present.text import decimal, joined
 
 _MOST_NAMED = 3
+_NEAR = 0.1  # of the way from chance to perfect agreement; a seed can move it this far
+_BORDERLINE = " That is borderline, and another seed could change the verdict."
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,7 @@ class Location:
     @property
     def reproduces(self) -> bool:
         """Whether two halves' agreement is over half way from that of chance to a perfect one."""
-        first = self.rows.iloc[0]
-        return bool(first["reproducibility"] >= (1 + first["chance"]) / 2)
+        return self._margin >= 0
 
     @property
     def is_known(self) -> bool:
@@ -38,7 +39,7 @@ class Location:
         return (
             f"Its maps in two halves of the sample agree at {decimal(first['reproducibility'])}, "
             f"where chance gives {decimal(first['chance'])}."
-        )
+        ) + _BORDERLINE * (abs(self._margin) < _NEAR)
 
     @property
     def sentence(self) -> str:
@@ -56,7 +57,15 @@ class Location:
                 share = "all" if len(sizes) == 1 else f"{sizes.iloc[0]} of them"
                 home = f", {share} in the {sizes.index[0]} {self.atlas.grouping}"
         which = ", most strongly" if len(places) > _MOST_NAMED else ":"
-        return f"It clearly involves {count(len(places), self.noun)}{home}{which} {names}."
+        verb = "may involve" if self._margin < _NEAR else "clearly involves"
+        return f"It {verb} {count(len(places), self.noun)}{home}{which} {names}."
+
+    @property
+    def _margin(self) -> float:
+        first = self.rows.iloc[0]
+        return float(
+            (first["reproducibility"] - first["chance"]) / (1 + 1e-9 - first["chance"]) - 0.5
+        )
 
     @property
     def _passes(self) -> np.ndarray:

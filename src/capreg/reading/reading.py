@@ -55,7 +55,8 @@ def read(files: Paths, **options: Any) -> Cohort:
         It may be gzipped, in UTF-8, UTF-16 or Windows-1252, with or without a header or row names,
         and with semicolons, decimal commas, blank rows or a title. Labels are compared without case
         or padding. Confounds and JSON sidecars that a pattern catches are left out. A file that was
-        cut short at the end of a row, or inside its last number, cannot be told from a whole one.
+        cut short at the end of a row cannot be told from a whole one. A cut inside its last
+        number often can.
     AFNI
         A `.1D` file has time in rows, and ADHD-200's two leading text columns are skipped. A
         `.netts` file has regions in rows. Of a `.netcc` file, the block `CC` is read.
@@ -92,7 +93,7 @@ def read(files: Paths, **options: Any) -> Cohort:
         A file's id is its `sub-` label, or else the part of its path that differs between files.
         Names such as `run-1`, `dir-AP` and `rest_2` mark runs, and `ses-1`, `session_2` and
         `visit3` mark visits. Other files of one subject are refused. A fit
-        refuses a scan that appears under two ids.
+        refuses a scan of over 3 regions that appears under two ids.
     Censoring
         A time point is left out if it is zero in every region, has a missing value, or is flagged
         in XCP-D's `*_outliers.tsv`. Zeros stay in counts so sparse that they could be chance. A
@@ -116,7 +117,9 @@ def read(files: Paths, **options: Any) -> Cohort:
           MATLAB's `triu` and R's `upper.tri`.
         - `triangle="upper"` is that of NumPy's `triu_indices`, SciPy's `squareform`, MATLAB's
           `tril` and R's `lower.tri`.
-        - Vectors without a diagonal are taken as correlations, unless `fisher_z` is set. Partial
+        - Vectors without a diagonal are taken as correlations, unless `fisher_z` is set. If they
+          could be either, and `triangle` is not set, capreg asks. Up to ten values that are valid
+          with or without a diagonal are refused. Partial
           correlations and tangent values are not covariances, but they are refused only if they
           give no valid matrix.
         - nilearn divides the diagonal by √2. That is undone for correlations, and for covariances

@@ -25,7 +25,7 @@ from capreg.result.result import Result
 
 @one_blas_thread()
 def mediation(
-    result: Result, outcome: str, exposure: str | None, correct_noise: bool
+    result: Result, outcome: str, exposure: str | None, correct_noise: bool | None
 ) -> pd.DataFrame:
     """A row for each component. All of them are in the outcome's regression together."""
     study, scores, k = result.study, result.scores.to_numpy().T, result.n_components
@@ -39,12 +39,14 @@ def mediation(
             f"Mediation needs {outcome} in at least {heldout.MIN_UNITS} subjects or clusters, and "
             f"this study has it in {units.count}."
         )
-    if FLAG.check("correct_noise", correct_noise):
-        if study.n_samples is None:
-            raise InputError("correct_noise needs the scan lengths. Give n_samples.")
-        n = len(values)
-        even = replace(regressors_of(study), weights=np.full(n, 1 / n))
-        scores = paths.denoised(scores, even, study.n_samples)
+    noise: Floats = np.zeros(k)
+    if correct_noise is not None:
+        FLAG.check("correct_noise", correct_noise)
+    if correct_noise and study.n_samples is None:
+        raise InputError("correct_noise needs the scan lengths. Give n_samples.")
+    if correct_noise is not False and study.n_samples is not None:
+        even = replace(regressors_of(study), weights=np.full(len(values), 1 / len(values)))
+        scores, noise = paths.denoised(scores, even, study.n_samples, bool(correct_noise))
     regressors = replace(regressors, tested=np.hstack([scores.T[kept], regressors.tested]))
     slopes = np.array(paths.regress(values[kept], regressors, units, scale != ""))[:, 0]
     effects = result.effects().query("term == @term")
@@ -56,7 +58,7 @@ def mediation(
     parts: dict[str, Any] = {"path_a": first, "path_b": second, "direct": direct}
     for name, (size, _, low, high, p) in parts.items():
         columns |= {name: size, f"{name}_low": low, f"{name}_high": high, f"{name}_p": p}
-    labels = {"exposure": term, "outcome": scale or outcome, "n_scans": len(kept)}
+    labels = {"exposure": term, "outcome": scale or outcome, "n_scans": len(kept), "noise": noise}
     return pd.DataFrame(columns | labels, result.scores.columns)
 
 

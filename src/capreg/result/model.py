@@ -18,6 +18,7 @@ from capreg.design.encoder import Encoder
 from capreg.errors import InputError
 from capreg.files.geometry import Geometry
 from capreg.inference.sandwich import LinearSandwich, Sandwich, average
+from capreg.kinds import FLAG
 from capreg.options import Options, Stage, takes
 from capreg.result.contrasts import Contrasts, contrast_matrix
 from capreg.result.tables import by_component, component_index, effects_table
@@ -248,7 +249,13 @@ class Model:
 
     @takes(Stage.REPLICATE)
     def replicate(
-        self, cohort: Cohort, table: Any, *, contrasts: Contrasts | None = None, **options: Any
+        self,
+        cohort: Cohort,
+        table: Any,
+        *,
+        contrasts: Contrasts | None = None,
+        relative: bool = False,
+        **options: Any,
     ) -> pd.DataFrame:
         """Estimate the effects along the fitted directions in an independent cohort.
 
@@ -264,6 +271,9 @@ class Model:
             Their covariates, in the columns and units of the training table.
         contrasts : dict, optional
             Contrasts to estimate in place of the terms, as for `Fit.effects`.
+        relative : bool, default False
+            Estimate effects on each component's share of total variance. A change in the total
+            reaches every component, and so can replicate where the network's own does not.
         **options
 
         Returns
@@ -296,6 +306,9 @@ class Model:
                 "Its directions were chosen to fit them, so they would confirm any effect. Leave "
                 "them out. For the training subjects, use the fit's held-out effects."
             )
+        if FLAG.check("relative", relative) and self.has_units and is_log:
+            shares = replace(self, standardize="trace")
+            return shares.replicate(cohort, table, contrasts=contrasts, **options)
         given = regressors_of(study), units_of(study)
         sandwich = Sandwich(np.exp(scores), *given) if is_log else LinearSandwich(scores, *given)
         effects = effects_table(average([sandwich], matrix), names, is_log=is_log)

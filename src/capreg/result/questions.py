@@ -249,7 +249,7 @@ class Questions(Result):
         return curves.curve(self, variable, values, at or {})
 
     def mediation(
-        self, outcome: str, exposure: str | None = None, *, correct_noise: bool = False
+        self, outcome: str, exposure: str | None = None, *, correct_noise: bool | None = None
     ) -> pd.DataFrame:
         """Ask whether a tested term acts on an outcome through the components.
 
@@ -263,9 +263,11 @@ class Questions(Result):
             two levels, effects are on the log odds of the second.
         exposure : str, optional
             A tested column, or a term as `effects` names it. The default is the first.
-        correct_noise : bool, default False
-            Allow for the sampling noise in the scores, which shrinks the second path. The
-            correction takes the time points to be independent.
+        correct_noise : bool, optional
+            Whether to allow for the sampling noise in the scores, which shrinks the second path. By
+            default that is done if the scan lengths are known and the noise is from a tenth to a
+            half of a score's variance. More cannot be corrected. The time points are taken to be
+            independent, and the column `noise` has the share that was allowed for.
 
         Returns
         -------

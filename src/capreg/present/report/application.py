@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from capreg.inference.permutation import LEVEL
-from capreg.messages import count
 from capreg.present.effects import Scale, change_cells
 from capreg.present.plots import forests
+from capreg.present.replication import in_training, verdict
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Bullets, Gallery, Section, Table, Text
-from capreg.present.terms import is_spline
 from capreg.result.saving import SavedModel
 
 _MOST_TERMS = 6
@@ -47,24 +44,11 @@ def sections(
 
 
 def _replicated(model: SavedModel, new: pd.DataFrame) -> list[Block]:
-    old = model.tables.get("effects", new[:0])
-    old = new[["component", "term"]].merge(old, "left")
-    scale = Scale.of(model)
+    old, scale = in_training(model, new), Scale.of(model)
     cells = change_cells(new, show=scale.show)
-    blocks: list[Block] = []
     if old["estimate"].notna().any():
         cells["Training, held out"] = old["estimate"].map(scale.show)
-    splines = tuple(x.text for term in model.encoder.tested for x in term if is_spline(x))
-    was_found = (old["p_value"] <= LEVEL) & np.array(
-        [not any(x in term for x in splines) for term in new["term"]]
-    )
-    if n_found := was_found.sum():
-        is_alike = (new["p_value"] <= LEVEL) & (np.sign(new["estimate"] * old["estimate"]) > 0)
-        lead = (
-            f"Of {count(n_found, 'effect')} that passed in training, "
-            f"{(was_found & is_alike).sum()} passed again with the same sign (p ≤ {LEVEL})."
-        )
-        blocks.append(Text(lead, "lead"))
+    blocks: list[Block] = [Text(" ".join(x), "lead")] if (x := verdict(model, new)) else []
     caption = "Effects of one unit, with their 95% intervals."
     pictures = [
         draw(f"replication_{number}", caption, forests.replication, model, new, term)

@@ -13,6 +13,7 @@ from capreg.present.findings import Findings
 from capreg.present.location import Location
 from capreg.present.partial import has_held_out
 from capreg.present.plots import brain, correlations, inference, regions, subjects
+from capreg.present.plots.loadings import Loadings
 from capreg.present.report import overview
 from capreg.present.report.drawing import draw
 from capreg.present.report.page import Block, Gallery, Picture, Section, Text
@@ -25,6 +26,7 @@ _SIGNS = (
     "Colour shows where the signal is expressed, and not a rise or a fall: red and blue parts "
     "carry it with opposite signs."
 )
+_TURNED = " The sign is arbitrary, and is the opposite of that in the tables."
 
 Drawer = Callable[..., Picture]
 
@@ -44,7 +46,8 @@ def section(result: Questions, answers: Answers, atlas: Atlas, name: str) -> Sec
         picture("residuals", "Residuals should show no trend and no outlier.", subjects.residuals),
         picture("influence", "No subject should carry much of the fit.", subjects.influence),
     ]
-    maps, table = _maps(result, atlas, location, picture), overview.effects(result, [name])
+    maps = _maps(result, atlas, location, picture, name)
+    table = overview.effects(result, [name])
     if location:
         caption = "How closely the held-out scores follow each term, given the others."
         table += overview.filled(caption, size_cells(result, name))
@@ -67,19 +70,20 @@ def section(result: Questions, answers: Answers, atlas: Atlas, name: str) -> Sec
 
 
 def _maps(
-    result: Result, atlas: Atlas, location: Location | None, picture: Drawer
+    result: Result, atlas: Atlas, location: Location | None, picture: Drawer, name: str
 ) -> list[Picture]:
     """Maps colour only the regions that pass, if the component's location is known."""
     options: dict[str, Any] = {"atlas": atlas, "stability": location.rows if location else None}
     is_known, noun = bool(location and location.is_known), result.study.noun
     which = f"The {noun}s that pass the corrected test." if is_known else "The whole pattern."
+    turned = _TURNED * (Loadings.of(result, name, False, None, False).sign < 0)
     views = {"map": atlas.views[0]} if atlas.has_map else {}
     if is_known and "surface" in atlas.views[1:]:
         views["surface"] = "surface"
     pictures = [
         picture(
             kind,
-            f"{which} {_SIGNS} {brain.describe(atlas, view)}",
+            f"{which} {_SIGNS}{turned} {brain.describe(atlas, view)}",
             brain.brain,
             view=view,
             significant=is_known,
@@ -88,7 +92,7 @@ def _maps(
         for kind, view in views.items()
     ]
     intervals = ", with 95% bootstrap intervals that are not corrected" if location else ""
-    caption = f"The {noun}s where the pattern is strongest{intervals}."
+    caption = f"The {noun}s where the pattern is strongest{intervals}.{turned}"
     pictures.append(picture("pattern", caption, regions.patterns, significant=is_known, **options))
     if is_known and atlas.networks is not None:
         caption = f"Every region, by {atlas.grouping}{intervals}."

@@ -14,7 +14,7 @@ from capreg.present.report.page import Picture
 
 _STYLE = {"font.size": 10.5, "svg.fonttype": "none", "svg.hashsalt": "capreg", "axes.titley": 1}
 _PAD = 0.06  # inches
-_MOST_MARGIN = 0.49  # of the figure
+_MOST_MARGINS = 0.9  # of the figure, on both sides together
 
 
 def draw(name: str, caption: str, plot: Callable[..., Any], *given: Any, **options: Any) -> Picture:
@@ -34,9 +34,10 @@ def _fill(figure: Figure, ax: Axes) -> None:
     """Stretch the axes until their labels reach the edges. A layout engine would measure every
     label three times, which is most of the time that a figure takes."""
     labelled = ax.get_tightbbox(for_layout_only=True) or ax.bbox
-    margins = ax.bbox.extents - labelled.padded(_PAD * figure.dpi).extents
-    shares = (margins / np.tile(figure.bbox.size, 2)).clip(-_MOST_MARGIN, _MOST_MARGIN)
-    figure.subplots_adjust(*shares + np.array([0, 0, 1, 1]))
+    margins = np.subtract(ax.bbox.extents, labelled.padded(_PAD * figure.dpi).extents)
+    low, high = margins.reshape(2, 2) / figure.bbox.size
+    squeeze = np.maximum(1, (low - high) / _MOST_MARGINS)
+    figure.subplots_adjust(*low / squeeze, *1 + high / squeeze)
 
 
 class _Sized(Figure):

@@ -28,7 +28,12 @@ _METHODS = {
 
 def methods(followups: Followups) -> list[str]:
     """Sentences for the methods paragraph."""
-    return [text for name, text in _METHODS.items() if name in followups.tables]
+    tables = followups.tables
+    is_corrected = "mediation" in tables and tables["mediation"]["noise"].any()
+    corrected = ["The scores’ sampling noise was allowed for by regression calibration."]
+    return [text for name, text in _METHODS.items() if name in tables] + corrected * int(
+        is_corrected
+    )
 
 
 def sections(followups: Followups) -> list[Section]:

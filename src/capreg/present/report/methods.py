@@ -1,5 +1,6 @@
 """A methods paragraph that describes what one run did, and the works that it cites."""
 
+from collections import Counter
 from importlib.metadata import version
 
 from capreg.analysis.posing import describe_space
@@ -10,6 +11,7 @@ from capreg.present.atlas import Atlas
 from capreg.present.connectivity import has_pairs
 from capreg.present.findings import Findings
 from capreg.present.terms import terms_adjusted, terms_tested
+from capreg.present.text import joined
 from capreg.result.result import Result
 
 _REFERENCES = {
@@ -66,12 +68,15 @@ def _model(result: Result) -> list[str]:
         f"{count(len(study.regions), study.noun)} in {sample}.",
         f"We sought directions whose log variance is linear in {terms_tested(result, 'and')}.",
     ]
+    sentences[1:1] = _left_out(result)
     if study.band:
         sentences.insert(1, study.band.describe())
     if encoder.adjusted:
         sentences.append(f"We controlled for {terms_adjusted(result)} without searching for them.")
-    if any(extra.knots for extra in encoder.extras):
+    if any(len(extra.knots) > 1 for extra in encoder.extras):
         sentences.append("Continuous adjusted terms entered as natural splines.")
+    if steps := [extra.source for extra in encoder.extras if len(extra.knots) == 1]:
+        sentences.append(f"A step in {joined(steps)} was controlled for too.")
     if by := dict.fromkeys(extra.by for extra in encoder.extras if extra.by):
         sentences.append(f"Their slopes could differ between large levels of {', '.join(by)}.")
     if any(extra.times for extra in encoder.extras):
@@ -81,6 +86,18 @@ def _model(result: Result) -> list[str]:
             "Each subject had its own level, so effects are of change within subjects."
         )
     return [*sentences, *study.decisions]
+
+
+def _left_out(result: Result) -> list[str]:
+    study, where = result.study, result.options.where
+    names = {"subject": "subject" if study.persons is None else "scan", "region": study.noun}
+    causes = Counter((x.kind, study.cause(x)) for x in study.exclusions if x.kind in names)
+    parts = [f"{count(n, names[kind])} ({cause})" for (kind, cause), n in causes.items()]
+    parts += [
+        f"{x.name} of the {x.kind} ({x.reason})" for x in study.exclusions if x.kind not in names
+    ]
+    sentences = [f"Subjects had to meet the condition {where}."] * isinstance(where, str)
+    return sentences + [f"We left out {joined(parts)}."] * bool(parts)
 
 
 def _search(result: Result) -> list[str]:
@@ -95,9 +112,9 @@ def _search(result: Result) -> list[str]:
         "robust": "Directions were found by capreg’s robust search, which is capreg’s own "
         "estimator of the authors’ model, and not the likelihood that they published. "
         f"{_BOUNDING} These matrices were regressed on the tested terms, with each scan weighted "
-        "by its precision, and the direction of greatest change was taken, with or without "
-        "turning down the faintest dimensions. Each component’s signal was uncorrelated with "
-        "the earlier ones.",
+        "by its precision. The direction of greatest change was sought twice, with equal weights "
+        "on the principal axes and with lower weights on those of small variance, and the better "
+        "supported one was kept. Each component’s signal was uncorrelated with the earlier ones.",
         "cap": "Directions maximised the likelihood that the authors published. They were "
         f"constrained to {_CONSTRAINTS[options.constraint]}, and each component to be "
         f"{options.orthogonality} {'to' if options.orthogonality == 'orthogonal' else 'with'} "

@@ -42,7 +42,8 @@ def by_term(result: Result) -> list[Block]:
     """The overall test of each term, if there are several."""
     caption = (
         "Each term, given the others. The corrected p allows for their number. The correlation is "
-        "between the term and its prediction from the whole matrices in held-out subjects."
+        "between the term and its prediction from the whole matrices in held-out subjects. For two "
+        "groups, AUC is the chance that this prediction ranks a pair of subjects rightly."
     )
     return filled(caption, cells.overall_cells(result))
 

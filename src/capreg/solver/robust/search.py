@@ -62,7 +62,7 @@ class RobustSearch:
 
     def sequence(self, batch: Batch, count: int) -> Floats:
         regressed, size = self._regress(batch), self.scales.shape[1]
-        found = np.empty((len(batch), 0, size))
+        found: Floats = np.empty((len(batch), 0, size))
         for _ in range(min(count, size)):
             found = self._extend(regressed, found)
         return found
