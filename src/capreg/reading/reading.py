@@ -119,9 +119,8 @@ def read(files: Paths, **options: Any) -> Cohort:
           `tril` and R's `lower.tri`.
         - Vectors without a diagonal are taken as correlations, unless `fisher_z` is set. If they
           could be either, and `triangle` is not set, capreg asks. Up to ten values that are valid
-          with or without a diagonal are refused. Partial
-          correlations and tangent values are not covariances, but they are refused only if they
-          give no valid matrix.
+          with or without a diagonal are refused. Partial correlations and tangent values are not
+          covariances, but they are refused only if they give no valid matrix.
         - nilearn divides the diagonal by √2. That is undone for correlations, and for covariances
           that would otherwise be invalid. Weakly correlated covariances are valid either way, so
           they need `vec_to_sym_matrix` first if they are nilearn's, and `triangle` if they are not.
