@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +19,7 @@ def cell(items):
 
 def save_73(path, variables):
     """Write arrays and cell arrays as MATLAB 7.3 does: transposed, in HDF5, behind its header."""
+    h5py = pytest.importorskip("h5py")
     with h5py.File(path, "w", userblock_size=512) as file:
         references = file.create_group("#refs#")
 
@@ -172,3 +172,10 @@ def test_the_column_of_values_is_the_users_choice(scans, wide):
 def test_a_trial_for_each_row_is_time(scans, wide):
     wide.drop(columns="time").assign(trial=range(len(wide))).to_csv("long.csv", index=False)
     assert_allclose(read("long.csv").covariances, scans.covariances)
+
+
+def test_without_its_reader_a_matlab_73_file_names_the_remedy(tmp_path, monkeypatch):
+    (path := tmp_path / "scans.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    monkeypatch.setattr("capreg.files.containers.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"capreg\[matlab\]"):
+        read(path)

@@ -1,5 +1,6 @@
 """Load the named arrays of NumPy, MATLAB and R files. No pickle is ever loaded."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,11 @@ def load_matlab(path: Path) -> dict[str, Any]:
         with path.open("rb") as file:
             return _flatten(loadmat(file, simplify_cells=True))
     except NotImplementedError:  # version 7.3, which is HDF5
+        if not find_spec("pymatreader"):
+            raise InputError(
+                "MATLAB 7.3 files need pymatreader. Install it with pip install 'capreg[matlab]', "
+                "or save the file with -v7."
+            ) from None
         from pymatreader import read_mat
 
         return _flatten(read_mat(path))
