@@ -115,7 +115,7 @@ class SubnetworkFit(SubnetworkResult, _Summarised, _Plotted):
 
 @takes(_COMPONENTS)
 def pca(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) -> ComponentFit:
-    """Regress the log variance of each principal component of the pooled covariance.
+    """Model the log variance of each principal component of the pooled covariance.
 
     Parameters
     ----------
@@ -144,7 +144,7 @@ def pca(cohort: Cohort, table: Any, formula: str | None = None, **options: Any) 
 def common_pca(
     cohort: Cohort, table: Any, formula: str | None = None, **options: Any
 ) -> ComponentFit:
-    """Regress the log variance of each of Flury's (1984) common principal components.
+    """Model the log variance of each of Flury's (1984) common principal components.
 
     These are the orthogonal axes that come nearest to making every subject's matrix diagonal. They
     lie in the leading `rank` dimensions of the pooled covariance, by default at most 120. If any
@@ -187,7 +187,7 @@ def edgewise(
     measure: Measure = "correlation",
     **options: Any,
 ) -> EdgeFit:
-    """Regress every pair of regions, called an edge, by least squares with sandwich errors.
+    """Model every pair of regions, called an edge, by least squares with sandwich errors.
 
     Parameters
     ----------

@@ -144,7 +144,7 @@ def test_only_the_regions_of_the_network_pass():
 def test_a_negative_pattern_is_turned_and_says_which_way_the_variance_moves(fit):
     turned = replace(fit, components=replace(fit.components, patterns=-fit.components.patterns))
     first, second = (capreg.plot.patterns(x, ax=Figure().subplots()) for x in (fit, turned))
-    drawn = first.collections[-1].get_offsets()[:, 0]
+    drawn = np.asarray(first.collections[-1].get_offsets()[:, 0])
     np.testing.assert_array_equal(drawn, second.collections[-1].get_offsets()[:, 0])
     assert drawn @ np.abs(drawn) > 0
     assert first.get_title().startswith("Variance rises")

@@ -108,7 +108,10 @@ def test_eeg_in_a_long_r_data_frame(real_data):
     cohort, frame = read(path), rdata.read_rda(path)["eegdata"]
     assert cohort.run_lengths == ((256,) * 5,) * 20
     trials = frame[frame["subject"] == cohort.ids[7]].groupby("trial")
-    series = [x.pivot_table("voltage", "time", "channel")[list(cohort.regions)] for _, x in trials]
+    series = [
+        x.pivot_table("voltage", "time", "channel", observed=True)[list(cohort.regions)]
+        for _, x in trials
+    ]
     expected = np.mean([x.cov(ddof=0) for x in series], axis=0)
     np.testing.assert_allclose(cohort.covariances[7], expected)
     assert any("run 1 of co2a0000364" in note and "identical" in note for note in cohort.notes)

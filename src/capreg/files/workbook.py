@@ -22,7 +22,8 @@ def sheet_rows(path: Path) -> list[list[str]]:
     rows, n_cells = [], 0
     with (
         warnings.catch_warnings(action="ignore"),  # openpyxl warns of styles that it skips
-        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
+        path.open("rb") as file,
+        closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
     ):
         sheet = book.worksheets[0]
         sheet.reset_dimensions()  # or one far cell would make every row as wide as the sheet

@@ -43,7 +43,7 @@ class Scalp:
         with mne.use_log_level("error"):
             info = _sensors(source)
             known = {_key(name): place for place, name in enumerate(info.ch_names)}
-            known = {old: known[new] for old, new in _RENAMED.items() if new in known} | known
+            known |= {old: known[new] for old, new in _RENAMED.items() if new in known}
             found = pd.Series([known.get(_key(name), -1) for name in regions]).drop_duplicates()
             if len(found := found[found >= 0]) < _FEWEST:
                 raise InputError(
