@@ -55,7 +55,7 @@ def patterns(
     leading = _leading(values, whole(1).check("top", top))
     leading = leading[np.argsort(-values[leading])]
     if len(leading) < (total := np.isfinite(values).sum()):
-        xlabel += f" (top {len(leading)} of {total:,})"
+        xlabel += " " + f"(top {len(leading)} of {total:,})".replace(" ", "\N{NO-BREAK SPACE}")
     ax = canvas(ax, 0.9 + 0.19 * max(len(leading), 6), inches(width), xlabel=xlabel)
     rows = np.arange(len(leading))
     _lollipops(ax, values[leading], rows, None if bounds is None else bounds[:, leading], 5)
