@@ -7,8 +7,10 @@ from references import misalignment
 import capreg
 from capreg.inference.sandwich import Sandwich
 from capreg.inference.units import Units, stream
+from capreg.solver.gamma import GammaRegression
 from capreg.solver.groups import Groups
 from capreg.solver.regressors import Regressors
+from scripts.benchmarks.timing import peak_memory
 from scripts.simulations import settings
 
 GAMMA = sm.families.Gamma(sm.families.links.Log())
@@ -166,3 +168,27 @@ def test_stability_tells_a_real_pattern_from_noise():
     truth = truth * np.sign(truth @ real["pattern"])
     assert np.mean((real["ci_low"] < truth) & (truth < real["ci_high"])) >= 0.85
     assert 2 * real.eval("ci_high - ci_low").mean() < noise.eval("ci_high - ci_low").mean()
+
+
+def test_the_regression_of_held_out_variances_settles_in_a_few_steps(monkeypatch):
+    rng, steps, information = np.random.default_rng(0), [], GammaRegression._information
+    monkeypatch.setattr(
+        GammaRegression, "_information", lambda *x: steps.append(1) or information(*x)
+    )
+    regressors = Regressors(
+        rng.normal(size=(160, 1)), rng.normal(size=(160, 20)), np.full(160, 1 / 160)
+    )
+    sandwich = Sandwich(rng.lognormal(size=(5, 160)), regressors, Units(np.zeros(160, int)))
+    sandwich.contrasts(np.eye(1))
+    assert len(steps) < 15
+
+
+def test_a_whole_analysis_takes_less_memory_than_its_matrices():
+    study = capreg.simulate(700, 100, 20, effects=["0.02 * age"])
+
+    def analyse():
+        fit = capreg.fit(study.cohort, study.table, "age + sex", n_components=1, n_jobs=1)
+        return fit.test(199), fit.effects()
+
+    size = study.cohort.covariances.nbytes
+    assert peak_memory(analyse) < size

@@ -63,10 +63,14 @@ class Analysis:
     @property
     def why_no_intervals(self) -> str | None:
         """A sentence, if the sample is too small to split."""
+        return self.why_unsplit("intervals")
+
+    def why_unsplit(self, lacking: str) -> str | None:
+        """The same, for anything that is lacking without held-out subjects."""
         if heldout.can_split(self.problem.regressors, self.units):
             return None
         return (
-            f"There are no intervals: effects are estimated on held-out {self._unit}s, and "
+            f"There are no {lacking}: they need held-out {self._unit}s, and "
             f"{self.units.count} are too few to split (at least {heldout.MIN_UNITS} are needed, "
             "and five for each term)."
         )

@@ -53,9 +53,8 @@ def cross(analysis: Analysis, training: Floats, label: str) -> Crossed:
 @one_blas_thread()
 def held_out_scores(analysis: Analysis) -> Floats:
     """(k, n) log variances, with every fold's directions scaled to the reported mean score."""
-    if analysis.why_no_intervals:
-        reason = analysis.why_no_intervals.partition(": ")[2]
-        raise InputError(f"There are no held-out scores: {reason}")
+    if why := analysis.why_unsplit("held-out scores"):
+        raise InputError(why)
     training = ten_folds(analysis)
     crossed = cross(analysis, training.astype(float), "Held-out scores")
     scores = np.log(floored(analysis.observed.variances(crossed.directions)))
