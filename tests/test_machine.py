@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from threading import Thread
 
 import pytest
 
@@ -66,3 +67,14 @@ def test_counts_have_a_limit_and_seeds_have_none():
     assert kinds.SEED.check("seed", 2**70) == 2**70
     with pytest.raises(InputError, match="at most 1,000,000"):
         kinds.whole(20).check("n_draws", 10**9)
+
+
+def test_a_task_may_split_its_work_without_waiting_for_the_pool():
+    workers, results = parallel.Workers(n_jobs=2), []
+
+    def outer():
+        results.extend(workers.split(lambda x: sum(workers.split(abs, [x, -x])), [1, 2, 3, 4]))
+
+    (thread := Thread(target=outer, daemon=True)).start()
+    thread.join(20)
+    assert results == [2, 4, 6, 8]

@@ -21,7 +21,7 @@ def simulated(folder, n, p):
     for subject, series in zip(study.table["participant_id"], study.series, strict=True):
         np.savetxt(folder / f"{subject}.txt", series, "%.6f")
     study.table.to_csv(table := folder / "participants.csv", index=False)
-    return folder / "sub-*.txt", table, "--formula", "age * sex", "--adjust", "site"
+    return folder / "sub-*.txt", table, "--adjust", "site"
 
 
 def compare(name, arguments, scratch, other, repeats):
@@ -43,4 +43,6 @@ if __name__ == "__main__":
         if DATA.is_dir():
             compare("ABIDE", ABIDE_COMMAND, *given)
         for n, p in ((1000, 200), (150, 400)):
-            compare(f"{n:,} × {p}", simulated(Path(scratch, str(n)), n, p), *given)
+            study = simulated(Path(scratch, str(n)), n, p)
+            for formula in ("age", "age * sex"):
+                compare(f"{n:,} × {p}, `{formula}`", (*study, "--formula", formula), *given)

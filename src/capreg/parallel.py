@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -19,6 +20,8 @@ from capreg.options import Options
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
+
+_IS_IN_TASK = ContextVar("is_in_task", default=False)
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Workers:
         pool, pending = _threads(self.count, os.getpid()), deque[Future[Value]]()
         try:
             for task in tasks:
-                pending.append(pool.submit(function, task, *shared))
+                pending.append(pool.submit(_as_task, function, task, *shared))
                 if len(pending) > 2 * self.count:
                     yield pending.popleft().result()
             while pending:
@@ -90,8 +93,11 @@ class Workers:
         return None if self.n_jobs == 1 else remote.active_client()
 
     def split(self, function: Callable[[Task], Value], parts: Sequence[Task]) -> list[Value]:
-        """Apply `function` to the parts of an array operation, on this machine."""
-        if self.count == 1 or len(parts) == 1:
+        """Apply `function` to the parts of an array operation, on this machine.
+
+        Inside a task it runs them in turn, since the other cores have tasks of their own.
+        """
+        if self.count == 1 or len(parts) == 1 or _IS_IN_TASK.get():
             return [function(part) for part in parts]
         return list(self._in_threads(function, parts, ()))
 
@@ -120,7 +126,15 @@ def one_blas_thread() -> Iterator[None]:
 
 @one_blas_thread()
 def _unseal(function: Callable[..., Value], *arguments: remote.Sealed) -> Value:
-    return function(*(argument.value for argument in arguments))
+    return _as_task(function, *(argument.value for argument in arguments))
+
+
+def _as_task(function: Callable[..., Value], *arguments: Any) -> Value:
+    token = _IS_IN_TASK.set(True)
+    try:
+        return function(*arguments)
+    finally:
+        _IS_IN_TASK.reset(token)
 
 
 def _is_watched() -> bool:

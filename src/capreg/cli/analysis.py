@@ -1,6 +1,8 @@
 """The work of `capreg fit`, on one cohort or on a cohort for each of several bands."""
 
 from collections.abc import Callable
+from importlib import import_module
+from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from capreg.api import Fit, fit
@@ -31,6 +33,8 @@ class Run(NamedTuple):
         """Analyse a cohort, and `say` each summary as soon as it is known."""
         if not cohort.may_lose_regions:  # a mismatch need not wait for the search
             Atlas.match(options.atlas, cohort.region_index, cohort.region_index, cohort.geometry)
+        if options.report:  # it loads in the gaps that the search leaves on a core
+            Thread(target=import_module, args=["matplotlib.figure"]).start()
         result = fit(cohort, table, **options.only(Stage.FIT))
         atlas = Atlas.of(options.atlas, result)
         say(result.summary())

@@ -158,10 +158,12 @@ def _tsv(table: pd.DataFrame) -> str:
 def _square_tsv(matrix: pd.DataFrame) -> str:
     """To seven digits, which pandas is slow to write for so many cells."""
     text, labels = io.StringIO(), [_as_text(label) for label in matrix.index]
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer, cells = csv.writer(text, delimiter="\t", lineterminator="\n"), "\t%.7g" * len(labels)
     writer.writerow([matrix.index.name, *labels])
     for label, row in zip(labels, matrix.to_numpy().tolist(), strict=True):
-        writer.writerow([label, *(f"{x:.7g}" for x in row)])
+        writer.writerow([label])
+        text.seek(text.tell() - 1)  # the numbers go before its line break
+        text.write(cells % tuple(row) + "\n")
     return text.getvalue()
 
 

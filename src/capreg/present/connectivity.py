@@ -31,7 +31,14 @@ def connectivity(
     term, names = term_name(term, terms), Atlas.of(atlas, fit).names
     if components is None:
         weights = family.slope_weights()[terms.index(term)]
-        change = sum(np.tensordot(weights[rows], x, 1) for rows, x in _correlations(fit))
+        covariances = fit.study.detrended
+        scales = np.einsum("ijj->ij", covariances) ** -0.5
+
+        def total(rows: slice) -> Floats:
+            weighted = weights[rows, None] * scales[rows]
+            return np.einsum("ijk,ij,ik->jk", covariances[rows], weighted, scales[rows])
+
+        change = sum(fit.analysis.workers.split(total, slices(len(scales), 1 + len(scales) // 4)))
     else:
         chosen = component_names(fit, components)
         effects = readable_effects(fit).set_index(["term", "component"]).loc[term].loc[chosen]

@@ -65,10 +65,10 @@ def pack(matrices: Floats) -> Floats:
     return matrices.reshape(*matrices.shape[:-2], -1).take(_places(size)[0], axis=-1)
 
 
-def unpack(triangles: Floats) -> Floats:
+def unpack(triangles: Floats, out: Floats | None = None) -> Floats:
     """The matrices that `pack` gave these triangles."""
     places = _places(int((2 * triangles.shape[-1]) ** 0.5))[1]
-    return triangles.take(places, axis=-1, mode="wrap")  # the fastest mode; nothing does wrap
+    return triangles.take(places, -1, out, mode="wrap")  # the fastest mode; nothing does wrap
 
 
 def weighted_sums(factors: Floats, rows: Floats) -> Floats:
@@ -112,6 +112,7 @@ def _without_gain(stack: Stack) -> tuple[Floats, Floats]:
 def _bound(covariances: Floats, basis: Floats, workers: Workers) -> tuple[Floats, Floats]:
     n, size = len(covariances), basis.shape[1]
     spectra, variances = np.empty((n, size)), np.empty(n)
+    triangles = np.empty((n, size * (size + 1) // 2), np.float32)
     whitened: dict[int, Floats] = {}  # each part is given up as its result is made
 
     def whiten(part: slice) -> None:
@@ -120,19 +121,19 @@ def _bound(covariances: Floats, basis: Floats, workers: Workers) -> tuple[Floats
         matrices /= variances[part, None, None]
         whitened[part.start], spectra[part] = pack(matrices), np.linalg.eigvalsh(matrices)
 
-    def invert(part: slice) -> Floats:
+    def invert(part: slice) -> None:
         matrices, offset = unpack(whitened.pop(part.start)), offsets[part, None]
         # Rounding may have left eigenvalues below zero.
         np.einsum("ijj->ij", matrices)[:] += offset - np.minimum(spectra[part, :1], 0)
         inverses = np.linalg.inv(matrices)  # P = I - c (A + cI)⁻¹
         diagonals = np.einsum("ijj->ij", inverses)
         diagonals -= diagonals.mean(axis=1, keepdims=True)
-        return (-offset * pack(inverses)).astype(np.float32)
+        triangles[part] = -offset * pack(inverses)
 
     parts = slices(n, _CHUNK // covariances[0].size)
     workers.split(whiten, parts)
     offsets, share = _offsets(spectra - np.minimum(spectra[:, :1], 0))
-    triangles = np.vstack(workers.split(invert, parts))
+    workers.split(invert, parts)
     # An eigenvalue of P rises by about share (1 - share) for each unit of log variance.
     return triangles, share * (1 - share) * np.log(offsets * variances)
 

@@ -5,6 +5,7 @@ M_j that u fits best and that blend's extreme eigenvector.
 """
 
 import numpy as np
+from scipy.linalg import eigh
 
 from capreg.arrays import Floats
 from capreg.solver import krylov
@@ -43,7 +44,7 @@ def polish(moments: Floats, held: Floats, vector: Floats) -> tuple[Floats, bool]
     top, height = vector[None], 0.0
     for _ in range(_MOST_ROUNDS):
         basis, small = _reduce(_blend(moments, top), held, steps=len(vector))
-        top = np.linalg.eigh(small).eigenvectors[:, -1:].T @ basis
+        top = eigh(small, subset_by_index=[len(small) - 1] * 2)[1].T @ basis
         before, height = height, float(np.square(slopes(moments, top)).sum())
         if len(moments) == 1 or height <= before * (1 + _SETTLED):
             return top[0], True

@@ -54,6 +54,7 @@ class RobustProblem(Problem):
             self._noise.astype(np.float32),
             self.batch,
             self.batch.with_tested(self.batch.tested * signs),
+            self.workers,
         )
 
     @property

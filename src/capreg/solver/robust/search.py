@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capreg.arrays import Floats, Ints, slices
+from capreg.parallel import Workers
 from capreg.solver.groups import ratio
 from capreg.solver.regressors import Batch
 from capreg.solver.robust import peaks
@@ -28,7 +29,7 @@ _PER_EVENNESS, _PER_DIMENSION = 8, 8
 _WHOLE = 0.4  # the size of the whole has a lighter tail than the peak, and gets this start
 _AGAINST_GAIN = 2.4  # divided by the square of the number of other dimensions
 _BATCH_BYTES = 8_000_000, 100_000_000  # between these, an eighth of the covariances' size
-_CACHE_ENTRIES = 1_000_000
+_CACHE_ENTRIES = 2_000_000
 _MOST_DESIGNS = 125
 
 
@@ -50,6 +51,7 @@ class RobustSearch:
     noise: Floats  # (n, 2): each scan's expected ‖DPD‖² about its null model
     observed: Batch
     flipped: Batch  # some designs with no effect, which show what chance gives
+    workers: Workers  # for the few designs that come before any batch
     _known: dict[bytes | int, Floats] = field(default_factory=dict)
 
     @property
@@ -110,15 +112,18 @@ class RobustSearch:
     def _weigh(self, triangles: Floats, earlier: Floats) -> tuple[Floats, Floats, Floats]:
         """Each DM_jD (b, 2, q, r, r), the (b, 2, k, r) rows that its u must avoid, and the (b, q)
         slopes that the remaining dimensions share, which are taken out as gain is."""
-        moments = unpack(triangles)
-        earlier, scales = earlier.astype(moments.dtype), self.scales.astype(moments.dtype)
+        earlier, scales = earlier.astype(triangles.dtype), self.scales.astype(triangles.dtype)
+        both = np.empty(
+            (2, *triangles.shape[:2], scales.shape[1], scales.shape[1]), triangles.dtype
+        )
+        moments = unpack(triangles, out=both[0])
         held = earlier[:, None] * scales[:, None]
         shared = -peaks.slopes(moments, earlier).sum(axis=1) / (scales.shape[1] - earlier.shape[1])
         if earlier.size:
             np.einsum("...ii->...i", moments)[:] -= shared[..., None]
             held = np.linalg.qr(held.mT).Q.mT
-        weighted = moments[:, None] * (scales[:, :, None] * scales[:, None])[:, None]
-        return weighted, np.broadcast_to(held, (len(moments), *held.shape[1:])), shared
+        np.multiply(moments, np.outer(scales[1], scales[1]), out=both[1])
+        return both.swapaxes(0, 1), np.broadcast_to(held, (len(moments), *held.shape[1:])), shared
 
     def _peaks(
         self, triangles: Floats, gains: Floats, earlier: Floats, budget: tuple[int, int]
@@ -144,7 +149,9 @@ class RobustSearch:
         triangles, gains, errors = regressed
         earlier = np.broadcast_to(earlier, (len(triangles), *earlier.shape[1:]))
         chunks = slices(len(triangles), _CACHE_ENTRIES // (4 * triangles[0].size))
-        parts = [self._peaks(triangles[x], gains[x], earlier[x], budget) for x in chunks]
+        parts = self.workers.split(
+            lambda x: self._peaks(triangles[x], gains[x], earlier[x], budget), chunks
+        )
         heights, vectors = map(np.concatenate, zip(*parts, strict=True))
         whole = np.sqrt(np.einsum("bqm,bqm->bm", triangles, triangles) @ self._square_weights.T)
         return ratio(np.stack([heights, whole], axis=1), errors[:, None]), vectors
