@@ -158,12 +158,10 @@ def _tsv(table: pd.DataFrame) -> str:
 def _square_tsv(matrix: pd.DataFrame) -> str:
     """To seven digits, which pandas is slow to write for so many cells."""
     text, labels = io.StringIO(), [_as_text(label) for label in matrix.index]
-    writer, cells = csv.writer(text, delimiter="\t", lineterminator="\n"), "\t%.7g" * len(labels)
+    writer, cells = csv.writer(text, delimiter="\t", lineterminator="\n"), "%.7g " * len(labels)
     writer.writerow([matrix.index.name, *labels])
     for label, row in zip(labels, matrix.to_numpy().tolist(), strict=True):
-        writer.writerow([label])
-        text.seek(text.tell() - 1)  # the numbers go before its line break
-        text.write(cells % tuple(row) + "\n")
+        writer.writerow([label, *(cells % tuple(row)).split()])
     return text.getvalue()
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capreg.arrays import Bools, Floats, Ints
+from capreg.arrays import Bools, Floats, Ints, slices
 from capreg.cohort.remarks import has_unit_variances
 from capreg.errors import InputError
 from capreg.memory import require_matrices
@@ -183,9 +183,8 @@ def select(covariances: Floats, subjects: Ints, regions: Ints, standardize: str 
         return covariances
     require_matrices(n, p)
     result = np.empty((n, p, p))
-    step = max(1, 2**16 // covariances[0].size)
-    for start in range(0, n, step):
-        chunk, source = result[start : start + step], covariances[subjects[start : start + step]]
+    for part in slices(n, 2**16 // covariances[0].size):
+        chunk, source = result[part], covariances[subjects[part]]
         chunk[:] = source if all_regions else source.take(regions, 1).take(regions, 2)
         variances = np.einsum("ijj->ij", chunk)
         with np.errstate(divide="ignore", invalid="ignore"):  # `project` keeps unusable subjects

@@ -59,7 +59,7 @@ def networks(fit: Result, term: str | None = None, atlas: Any = None) -> pd.Data
     sizes = members.sum(axis=0)
     counts = np.outer(sizes, sizes) - np.diag(sizes)  # an edge within a network counts twice
     first, second = np.nonzero(np.triu(counts))
-    sums = np.concatenate([members.T @ x @ members for _, x in _correlations(fit)])
+    sums = np.concatenate([members.T @ x @ members for x in _correlations(fit)])
     means = (sums - np.diag(sizes))[:, first, second] / counts[first, second]
     estimates, corrected = family.of_outcomes([means.T], SERIAL)
     pairs = {
@@ -107,11 +107,11 @@ def _members(atlas: Atlas) -> tuple[Any, Floats]:
     return labels, (atlas.networks[:, None] == labels).astype(float)
 
 
-def _correlations(fit: Result) -> Iterator[tuple[slice, Floats]]:
+def _correlations(fit: Result) -> Iterator[Floats]:
     """The subjects' correlation matrices, a few at a time."""
     covariances = fit.study.detrended
     for rows in slices(len(covariances), _BLOCK_ENTRIES // covariances[0].size):
-        yield rows, _as_correlation(covariances[rows])
+        yield _as_correlation(covariances[rows])
 
 
 def _as_correlation(matrices: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from capreg.arrays import Bools, Floats
+from capreg.arrays import Bools, Floats, slices
 from capreg.parallel import Workers
 from capreg.solver.components import Components, patterns
 from capreg.solver.coupling.search import CouplingSearch, block_weights
@@ -156,7 +156,7 @@ def fisher_z(cross: Floats, first: Floats, second: Floats) -> Floats:
 
 
 def _rows(covariances: Floats, basis: Floats, split: int, workers: Workers) -> Floats:
-    chunks = np.array_split(covariances, min(len(covariances), -(-covariances.size // _CHUNK)))
+    chunks = [covariances[x] for x in slices(len(covariances), _CHUNK // covariances[0].size)]
     rows = workers.split(lambda x: _whitened(basis.T @ x @ basis, split), chunks)
     return np.vstack(rows, dtype=np.float32)
 
